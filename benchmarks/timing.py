@@ -16,6 +16,8 @@ Launch = Callable[[], object]
 FLUSH_BYTES = 256 << 20
 # About 0.5 ms: the host queues the launch and both events while the GPU spins.
 DELAY_CYCLES = 1_000_000
+# A contender that outlasts this waits for the GPU itself, and its host time counts.
+MOST_DELAY_CYCLES = 16 * DELAY_CYCLES
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,19 @@ def _mark() -> torch.cuda.Event:
 
 
 def _burst_ns(launch: Launch, launches: int, flush: torch.Tensor) -> list[float]:
-    spans = []
-    for _ in range(launches):
+    """A launch that the GPU had to wait for is repeated behind a longer delay."""
+    spans: list[tuple[torch.cuda.Event, torch.cuda.Event]] = []
+    delay = DELAY_CYCLES
+    while len(spans) < launches:
         flush.max()
-        torch.cuda._sleep(DELAY_CYCLES)
+        torch.cuda._sleep(delay)
         start = _mark()
         launch()
-        spans.append((start, _mark()))
+        stop = _mark()
+        if start.query() and delay < MOST_DELAY_CYCLES:
+            delay *= 2
+        else:
+            spans.append((start, stop))
     torch.cuda.synchronize()
     return [start.elapsed_time(stop) * 1e6 for start, stop in spans]
 

@@ -65,7 +65,8 @@ set(portable_sources conv2d/portable_kernel.cu gemm/portable_kernel.cu nvfp4/con
                      nvfp4/portable_kernel.cu sddmm/region_kernel.cu spmm/gather_kernel.cu
                      spmm/narrow_kernel.cu spmm/portable_kernel.cu)
 set(streaming_sources elementwise/kernel.cu reduce/kernels.cu rmsnorm/backward_kernel.cu
-                      rmsnorm/forward_kernel.cu)
+                      rmsnorm/forward_kernel.cu rmsnorm/backward_launch.cu rmsnorm/plain_backward_kernel.cu
+                      rmsnorm/plain_forward_kernel.cu)
 target_sources(ridgeline PRIVATE ../core/gpu.cpp sm90/tensor_map.cpp streaming/launch.cpp
                                  ${hopper_sources} ${portable_sources} ${streaming_sources})
 target_link_libraries(ridgeline PRIVATE CUDA::cudart_static $<BUILD_INTERFACE:cutlass::headers>)

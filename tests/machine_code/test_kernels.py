@@ -16,6 +16,8 @@ STREAMING = [
     "sum_split",
     "sum_by",
     "sum_across",
+    "finish_dweight",
+    "add_plain",
     "add_tiles",
 ]
 
@@ -105,12 +107,22 @@ def hopper_opcodes(kernels):
         (r"rmsnorm_backward<\w+, 2, true>", 4),
         (r"rmsnorm_backward<\w+, 4, true>", 8),
         (r"sum_split<\w+, true>", 4),
-        (r"add_tiles<\w+, 2, true>", 4),
+        (r"add_plain<\w+>", 2),
+        (r"add_tiles<\w+, true>", 2),
     ],
 )
 def test_a_thread_requests_all_its_packs_before_it_stores_or_waits(hopper_opcodes, name, loads):
     matching = [codes for kernel, codes in hopper_opcodes.items() if re.fullmatch(name, kernel)]
     assert len(matching) == 3
     for codes in matching:
-        waits = (i for i, code in enumerate(codes) if re.match(r"STG|SHFL|BAR|UCGABAR_WAIT", code))
-        assert codes[: next(waits)].count("LDG.E.EF.128") == loads
+        stops = r"STG.E.128|SHFL|BAR|UCGABAR_WAIT"
+        waits = (i for i, code in enumerate(codes) if re.match(stops, code))
+        assert codes[: next(waits)].count("LDG.E.128") == loads
+
+
+def test_plain_kernels_request_the_weight_and_the_row_before_they_use_either(hopper_opcodes):
+    plain = {name: codes for name, codes in hopper_opcodes.items() if "ward_plain" in name}
+    assert plain
+    for name, codes in plain.items():
+        last_load = max(i for i, code in enumerate(codes) if code.startswith("LDG"))
+        assert not any(code.startswith(("FFMA", "FADD")) for code in codes[:last_load]), name

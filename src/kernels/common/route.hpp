@@ -42,6 +42,7 @@ struct Tiling {
 struct Spread {
   enum class Method {
     direct,
+    plain,   ///< Short code for the usual call, as a small one waits mostly for its instructions.
     looped,  ///< RMSNorm reads the row twice, as the team cannot hold it.
     split,   ///< Several CTAs share each sum.
     across,  ///< Neighbouring threads sum neighbouring rows.

@@ -11,11 +11,12 @@ Routes gpu_routes(const Add& call, const gpu::DeviceInfo& /*device*/) {
   const std::int64_t row_packs = ceil_div(call.z.cols, pack_size(call.z.type));
   // Small tiles keep the addresses that are under way close together, and the last wave short.
   Candidates candidates;
-  for (const int packs : {1, 2}) {
-    for (const int threads : {128, 256, 512}) {
-      candidates.offer(filling(threads, packs, row_packs, aligned),
-                       octaves(threads, 256) + octaves(packs, 1));
+  for (const int threads : {128, 256, 512}) {
+    Spread spread = filling(threads, 1, row_packs, aligned);
+    if (aligned && call.z.rows == 1) {
+      spread = {.method = Spread::Method::plain, .lanes = threads, .packs = 1};
     }
+    candidates.offer(spread, octaves(threads, 256));
   }
   return candidates.routes();
 }

@@ -45,8 +45,5 @@ int parts_of(const Sum& call, const Spread& spread, const gpu::DeviceInfo& devic
 
 // In builds with CUDA.
 void launch(const Sum& call, const Route& route, const gpu::DeviceInfo& device);
-/// The sum of each row, for a row stride of 1. See `streaming::Launch` for `overlaps`.
-void launch_across(const ConstMatrixView& x, const VectorView& result, Stream stream,
-                   bool overlaps);
 
 }  // namespace ridgeline::reduce

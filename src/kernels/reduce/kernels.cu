@@ -76,9 +76,6 @@ __global__ __launch_bounds__(kMaxThreads) void sum_across(const AcrossRows p) {
   constexpr int kLoads = kAcrossColumns / kSide;
   static_assert(kAcross.lanes == kSide && kAcross.teams == kSide);
   __shared__ double totals[kSide][kSide + 1];
-#if __CUDA_ARCH__ >= 900
-  cudaGridDependencySynchronize();
-#endif
   const int part = blockIdx.x % p.parts;
   const bool is_last = part == p.parts - 1;
   const std::int64_t top = std::int64_t{blockIdx.x / p.parts} * kSide;
@@ -108,20 +105,7 @@ __global__ __launch_bounds__(kMaxThreads) void sum_across(const AcrossRows p) {
   if (top + threadIdx.y < p.x.rows) store_total(p.result, top + threadIdx.y, total);
 }
 
-void queue_across(AcrossRows parameters, Stream stream, bool overlaps) {
-  const ConstMatrixView& x = parameters.x;
-  const void* const kernel =
-      kernel_for(x.type, []<class T>(T) { return reinterpret_cast<const void*>(sum_across<T>); });
-  Launch{kernel, &parameters, kAcross, stream, overlaps}.queue(ceil_div(x.rows, kAcross.lanes) *
-                                                               parameters.parts);
-}
-
 }  // namespace
-
-void launch_across(const ConstMatrixView& x, const VectorView& result, Stream stream,
-                   bool overlaps) {
-  queue_across({x, result, 1, Mailbox(nullptr)}, stream, overlaps);
-}
 
 void launch(const Sum& call, const Route& route, const gpu::DeviceInfo& device) {
   const Spread& spread = route.spread;
@@ -138,7 +122,11 @@ void launch(const Sum& call, const Route& route, const gpu::DeviceInfo& device) 
   const int parts = parts_of(call, spread, device);
   const Mailbox mailbox(call.args.workspace.data);
   if (spread.method == Spread::Method::across) {
-    return queue_across({x, call.result, parts, mailbox}, stream, false);
+    AcrossRows parameters = {x, call.result, parts, mailbox};
+    const void* const kernel =
+        kernel_for(x.type, []<class T>(T) { return reinterpret_cast<const void*>(sum_across<T>); });
+    return Launch{kernel, &parameters, spread, stream}.queue(ceil_div(x.rows, spread.lanes) *
+                                                             parts);
   }
   SplitRows parameters = {Split::of(call, spread, parts), call.result, mailbox};
   const void* const kernel = kernel_for(x.type, [&]<class T>(T) {

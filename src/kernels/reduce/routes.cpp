@@ -40,11 +40,12 @@ Routes gpu_routes(const Sum& call, const gpu::DeviceInfo& device) {
   }
   // More CTAs than run at once let the quicker SMs take more. That is for one sum only, so that
   // CTAs that wait can never fill the GPU.
+  const bool is_long = x.rows * x.cols * size_of(x.type) >= int64_t{64} << 20;
   for (const auto& [threads, ctas_per_sm] : {std::pair(512, 8), {256, 30}}) {
     const Spread spread = split(threads, ctas_per_sm);
     if (call.result.size == 1 &&
         parts_of(call, spread, device) > 1024 / threads * device.multiprocessors)
-      candidates.offer(spread, 1.5);
+      candidates.offer(spread, threads == 512 && is_long ? 0.5 : 1.5);
   }
   if (!one_row) return candidates.routes();
 

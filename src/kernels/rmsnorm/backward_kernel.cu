@@ -1,16 +1,7 @@
-// With g = dy * weight and s = 1 / rms: dx = s * (g - x * s^2 * mean(g * x)), and dweight is the
-// sum over the rows of dy * x * s.
-//
-// CTAs stay, and each team takes every nth row. It holds x and dy in registers while `TeamSum` adds
-// up both means, and keeps its part of dweight in shared memory throughout. At the end a CTA adds
-// its teams' parts into its cluster's row of the workspace, and a second kernel sums those rows.
-// Every order is fixed by the shape and the device.
-#include "core/cuda_check.hpp"
-#include "kernels/reduce/calls.hpp"
+// The backward pass of any call. backward.cuh has its arithmetic and its scheme.
+#include "kernels/rmsnorm/backward.cuh"
 #include "kernels/rmsnorm/calls.hpp"
 #include "kernels/rmsnorm/weight.cuh"
-#include "kernels/streaming/launch.hpp"
-#include "kernels/streaming/team_sum.cuh"
 
 namespace ridgeline::rmsnorm {
 namespace {
@@ -30,27 +21,10 @@ struct Parameters {
   bool prefetch;
 };
 
-/// The sums of x * x and of g * x.
-template <class T>
-__device__ __forceinline__ Pair moments_of(Pack x_pack, Pack dy_pack, const Widened<T>& weight) {
-  const Widened<T> x = widened_briefly<T>(x_pack);
-  const Widened<T> dy = widened_briefly<T>(dy_pack);
-  Pair sums = {0, 0};
-#pragma unroll
-  for (int j = 0; j < kPackSize<T>; ++j) {
-    sums = {fmaf(x[j], x[j], sums.first), fmaf(dy[j] * weight[j], x[j], sums.second)};
-  }
-  return sums;
+/// For the next row, this is best done once the present one has arrived.
+__device__ __forceinline__ void prefetch(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address)));
 }
-
-struct Factors {
-  float scale;
-  float along_x;  ///< s * mean(g * x)
-
-  __device__ Factors(Pair moments, const Parameters& p)
-      : scale(rsqrtf(fmaf(moments.first, p.inverse_cols, p.eps))),
-        along_x(moments.second * p.inverse_cols * scale) {}
-};
 
 /// Writes pack `k` of a row of dx, and adds to `dweight`.
 template <class T, bool Aligned>
@@ -58,87 +32,10 @@ __device__ __forceinline__ void finish_pack(const Parameters& p, const Share<T, 
                                             std::int64_t row, int k, Pack x_pack, Pack dy_pack,
                                             Factors factors, Widened<T>& dweight) {
   const Pack more = p.dsum.data != nullptr ? share.load(row_of<const T>(p.dsum, row), k) : Pack{};
-  const Widened<T> weight = p.weight.load(share, k);
-  const Widened<T> x = widened<T>(x_pack);
-  const Widened<T> dy = widened<T>(dy_pack);
-  Widened<T> dx = widened<T>(more);
-#pragma unroll
-  for (int j = 0; j < kPackSize<T>; ++j) {
-    const float normed = x[j] * factors.scale;
-    dweight[j] = fmaf(dy[j], normed, dweight[j]);
-    dx[j] = fmaf(factors.scale, fmaf(-normed, factors.along_x, dy[j] * weight[j]), dx[j]);
-  }
+  const Widened<T> dx =
+      gradient_of<T>(x_pack, dy_pack, p.weight.load(share, k), widened<T>(more), factors, dweight);
   share.store(row_of<T>(p.dx, row), k, rounded<T>(dx));
 }
-
-template <class T>
-__device__ __forceinline__ void prefetch(const ConstMatrixView& view, std::int64_t row, int col) {
-  const T* const element = row_of<const T>(view, row).data + col;
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(element)));
-}
-
-/// Each thread's part of dweight, in fp32. Neighbouring threads have neighbouring 16 bytes.
-template <class T, int Packs>
-class Parts {
- public:
-  __device__ Parts() {
-#pragma unroll
-    for (int k = 0; k < Packs; ++k) put(k, {});
-  }
-
-  __device__ __forceinline__ Widened<T> get(int k) const {
-    Quads quads;
-#pragma unroll
-    for (int q = 0; q < kQuads; ++q) quads.items[q] = quad(k, q, thread_in_cta());
-    return bits_as<Widened<T>>(quads);
-  }
-
-  __device__ __forceinline__ void put(int k, const Widened<T>& values) const {
-    const auto quads = bits_as<Quads>(values);
-#pragma unroll
-    for (int q = 0; q < kQuads; ++q) quad(k, q, thread_in_cta()) = quads.items[q];
-  }
-
-  /// Adds up the teams' parts. `start` is the CTA's first column.
-  template <bool Aligned>
-  __device__ __forceinline__ void store_total(int start, int cols, float* to) const {
-    constexpr int kSize = kPackSize<T>;
-    const int lanes = blockDim.x;
-    __syncthreads();
-#pragma unroll 2
-    for (int i = thread_in_cta(); i < Packs * lanes * kSize; i += lanes * blockDim.y) {
-      const int k = i / kSize / lanes;
-      const int lane = i / kSize % lanes;
-      const int j = i % kSize;
-      float total = 0;
-#pragma unroll 4
-      for (unsigned team = 0; team < blockDim.y; ++team) {
-        total += reinterpret_cast<const float*>(&quad(k, j / 4, team * lanes + lane))[j % 4];
-      }
-      const int col = Share<T, Aligned>(start, cols, lane).column(k, j);
-      if (col < cols) to[col] = total;
-    }
-  }
-
- private:
-  static constexpr int kQuads = kPackSize<T> / 4;
-  struct Quads {
-    float4 items[kQuads];
-  };
-
-  __device__ static float4& quad(int k, int q, int thread) {
-    extern __shared__ float4 dynamic_shared[];
-    return dynamic_shared[(k * kQuads + q) * blockDim.x * blockDim.y + thread];
-  }
-};
-
-#if __CUDA_ARCH__ >= 900
-constexpr int kCapability = 90;
-#else
-constexpr int kCapability = 80;
-#endif
-template <int Packs, bool Aligned>
-constexpr int kCtasPerSm = backward_ctas_per_sm(Packs, Aligned, kCapability);
 
 template <class T, int Packs, bool Aligned>
 __global__ __launch_bounds__(kBackwardThreads,
@@ -154,6 +51,7 @@ __global__ __launch_bounds__(kBackwardThreads,
   const int number = blockIdx.x >> p.cluster_shift;
   const int step = (gridDim.x >> p.cluster_shift) * blockDim.y;
 
+  let_finish_start();
   const Parts<T, Packs> parts;
 #pragma unroll 1
   for (int top = number * blockDim.y; top < rows; top += step) {
@@ -162,21 +60,17 @@ __global__ __launch_bounds__(kBackwardThreads,
     Pack x[Packs];
     Pack dy[Packs];
     const auto load = [&](int k, int to) {
-      x[to] = share.anew().template load<kHolds>(row_of<const T>(p.x, row), k);
-      dy[to] = share.anew().template load<kHolds>(row_of<const T>(p.dy, row), k);
+      x[to] = share.anew().load(row_of<const T>(p.x, row), k);
+      dy[to] = share.anew().load(row_of<const T>(p.dy, row), k);
     };
     if constexpr (kHolds) {
 #pragma unroll
       for (int k = 0; k < Packs; ++k) load(k, k);
     }
-    if (Aligned && p.prefetch && row + step < rows) {
 #pragma unroll
-      for (int k = 0; k < Packs; ++k) {
-        if (!share.has(k)) continue;
-        prefetch<T>(p.x, row + step, share.column(k));
-        prefetch<T>(p.dy, row + step, share.column(k));
-        if (p.dsum.data != nullptr) prefetch<T>(p.dsum, row + step, share.column(k));
-      }
+    for (int k = 0; k < Packs; ++k) {
+      if (!Aligned || p.dsum.data == nullptr || !share.has(k)) continue;
+      prefetch(row_of<const T>(p.dsum, row).data + share.column(k));
     }
     Pair moments = {0, 0};
 #pragma unroll(kHolds ? Packs : 1)
@@ -185,7 +79,13 @@ __global__ __launch_bounds__(kBackwardThreads,
       if (!kHolds) load(k, at);
       moments = moments + moments_of<T>(x[at], dy[at], p.weight.load(share.anew(), k));
     }
-    const Factors factors(team_sum(moments), p);
+#pragma unroll
+    for (int k = 0; k < Packs; ++k) {
+      if (!Aligned || !p.prefetch || row + step >= rows || !share.has(k)) continue;
+      prefetch(row_of<const T>(p.x, row + step).data + share.column(k));
+      prefetch(row_of<const T>(p.dy, row + step).data + share.column(k));
+    }
+    const Factors factors(team_sum(moments), p.inverse_cols, p.eps);
     if (row >= rows) continue;  // With an eps of 0, its scale is infinite.
 #pragma unroll(kHolds ? Packs : 1)
     for (int k = 0; k < Packs; ++k) {
@@ -197,7 +97,18 @@ __global__ __launch_bounds__(kBackwardThreads,
     }
   }
   if (p.partial_rows == nullptr) return;
-  parts.template store_total<Aligned>(start, cols, p.partial_rows + number * p.x.cols);
+  const Share<T, Aligned> share(start, cols);
+  float* const to = p.partial_rows + number * p.x.cols;
+  parts.for_each_total([&](int k, const Widened<T>& total) {
+    if constexpr (Aligned) {
+      if (share.has(k)) store_floats(to + share.column(k), total);
+    } else {
+#pragma unroll
+      for (int j = 0; j < kPackSize<T>; ++j) {
+        if (share.has(k, j)) to[share.column(k, j)] = total[j];
+      }
+    }
+  });
 }
 
 /// A CTA has one row at a time, and reads it twice. Its part of dweight stays in the workspace,
@@ -221,8 +132,8 @@ __global__ __launch_bounds__(kBackwardThreads, 1) void rmsnorm_backward_looped(c
       Pair moments = {0, 0};
 #pragma unroll
       for (int k = 0; k < kPacks; ++k) {
-        x[k] = share.template load<false>(row_of<const T>(p.x, row), k);
-        dy[k] = share.template load<false>(row_of<const T>(p.dy, row), k);
+        x[k] = share.load(row_of<const T>(p.x, row), k);
+        dy[k] = share.load(row_of<const T>(p.dy, row), k);
       }
 #pragma unroll
       for (int k = 0; k < kPacks; ++k) {
@@ -232,7 +143,8 @@ __global__ __launch_bounds__(kBackwardThreads, 1) void rmsnorm_backward_looped(c
       products += moments.second;
     }
     const Factors factors(
-        {static_cast<float>(team_sum(squares)), static_cast<float>(team_sum(products))}, p);
+        {static_cast<float>(team_sum(squares)), static_cast<float>(team_sum(products))},
+        p.inverse_cols, p.eps);
 
     // From the end, which L2 has seen last.
 #pragma unroll 1
@@ -277,6 +189,7 @@ auto kernel_of(const Spread& spread) {
 
 void launch(const Backward& call, const Route& route, const gpu::DeviceInfo& device) {
   const Spread& spread = route.spread;
+  if (spread.method == Spread::Method::plain) return launch_plain(call, spread, device);
   const ConstMatrixView& x = call.x;
   const RmsNormBackwardArgs& args = call.args;
   Parameters parameters = {
@@ -294,22 +207,9 @@ void launch(const Backward& call, const Route& route, const gpu::DeviceInfo& dev
     return reinterpret_cast<const void*>(spread.aligned ? kernel_of<T, true>(spread)
                                                         : kernel_of<T, false>(spread));
   });
-  Launch rows = {kernel, &parameters, spread, args.stream};
-  if (spread.method == Spread::Method::direct) {
-    // Always the same limit, as other threads may be launching this kernel with other sizes.
-    gpu::load_kernel(kernel, 64 << 10);
-    rows.shared_bytes = spread.teams * span_of(spread, x.type) * sizeof(float);
-  }
-  const int resident =
-      spread.cluster > 1 ? rows.resident_clusters() : spread.ctas_per_sm * device.multiprocessors;
-  const std::int64_t clusters =
-      std::min<std::int64_t>({resident, ceil_div(x.rows, spread.teams),
-                              workspace_floats(x.rows, x.cols, device) / x.cols});
-  if (clusters > 0) rows.queue(clusters);
-  if (!call.dweight) return;
-  reduce::launch_across({parameters.partial_rows, DType::fp32, x.cols, clusters, 1, x.cols},
-                        *call.dweight, args.stream,
-                        clusters > 0 && device.compute_capability >= 90);
+  const BackwardLaunch launch(kernel, &parameters, call, spread, device);
+  launch.queue_rows();
+  launch.queue_finish();
 }
 
 }  // namespace ridgeline::rmsnorm

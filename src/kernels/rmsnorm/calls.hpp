@@ -46,10 +46,17 @@ void backward_on_cpu(const Backward& call);
 Routes gpu_routes(const Forward& call, const gpu::DeviceInfo& device);
 Routes gpu_routes(const Backward& call, const gpu::DeviceInfo& device);
 
-/// Gathered elements take a register each on their way, and an address.
-constexpr int most_forward_packs(int pack_size, bool aligned) {
-  return aligned ? 4 : 16 / pack_size;
+/// Gathered elements take a register each on their way, and an address. A thread has at most 32.
+constexpr int most_forward_packs(int pack_size, bool aligned, bool fused) {
+  if (!aligned) return 16 / pack_size;
+  return fused ? 4 : 32 / pack_size;
 }
+
+/// The most threads of the plain kernel. Its teams are whole CTAs with 2 or 4 packs a thread, or
+/// lie within a warp with 2.
+constexpr int kPlainThreads = 512;
+/// Or, unfused, a team within a warp has one pack a thread of each of several rows.
+constexpr int plain_rows(int packs) { return packs == 1 ? 4 : 1; }
 
 /// The backward kernels are compiled for CTAs of up to this many threads.
 constexpr int kBackwardThreads = 512;
@@ -64,6 +71,8 @@ std::int64_t workspace_floats(std::int64_t rows, std::int64_t cols, const gpu::D
 
 // In builds with CUDA.
 void launch(const Forward& call, const Route& route, const gpu::DeviceInfo& device);
+void launch_plain(const Forward& call, const Spread& spread);
 void launch(const Backward& call, const Route& route, const gpu::DeviceInfo& device);
+void launch_plain(const Backward& call, const Spread& spread, const gpu::DeviceInfo& device);
 
 }  // namespace ridgeline::rmsnorm

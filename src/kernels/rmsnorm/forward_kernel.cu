@@ -2,6 +2,7 @@
 // `TeamSum` has the only barrier. A row too wide for that is read a second time, by the looped
 // kernel.
 #include "kernels/rmsnorm/calls.hpp"
+#include "kernels/rmsnorm/forward.cuh"
 #include "kernels/rmsnorm/weight.cuh"
 #include "kernels/streaming/launch.hpp"
 #include "kernels/streaming/team_sum.cuh"
@@ -22,27 +23,10 @@ struct Parameters {
   MatrixView sum;
 };
 
-template <class T>
-__device__ __forceinline__ float squares_in(Pack pack) {
-  const Widened<T> values = widened_briefly<T>(pack);
-  float squares = 0;
-#pragma unroll
-  for (const float value : values.items) squares = fmaf(value, value, squares);
-  return squares;
-}
-
-template <class T>
-__device__ __forceinline__ Pack scaled(Pack pack, float scale, const Widened<T>& weight) {
-  Widened<T> values = widened<T>(pack);
-#pragma unroll
-  for (int j = 0; j < kPackSize<T>; ++j) values[j] = values[j] * scale * weight[j];
-  return rounded<T>(values);
-}
-
 template <class T, int Packs, bool Aligned, bool Fused>
 __global__ __launch_bounds__(kMaxThreads) void rmsnorm_forward(const Parameters p) {
-  // The weight is requested before the barrier and, if the registers allow, together with the row.
-  constexpr bool kEarlyWeight = !Fused || Packs == 2;
+  // The weight is requested as soon as the registers allow.
+  constexpr bool kEarlyWeight = Packs <= (Fused ? 2 : 4);
   __shared__ TeamSum<float>::Storage storage;
   const int cluster = 1 << p.cluster_shift;
   const std::int64_t row = (blockIdx.x >> p.cluster_shift) * blockDim.y + threadIdx.y;
@@ -72,10 +56,11 @@ __global__ __launch_bounds__(kMaxThreads) void rmsnorm_forward(const Parameters 
 
   float squares = 0;
 #pragma unroll
-  for (const Pack& pack : x) squares += squares_in<T>(pack);
+  for (const Pack& pack : x) squares += squares_in<T>(widened_briefly<T>(pack));
   const float scale = rsqrtf(fmaf(team_sum(squares), p.inverse_cols, p.eps));
 #pragma unroll
   for (int k = 0; k < Packs; ++k) {
+    if (!kEarlyWeight && !Fused) weight[k] = p.weight.begin(share, k);
     share.store(row_of<T>(p.y, row), k,
                 scaled<T>(x[k], scale, p.weight.finish(share, k, weight[k])));
   }
@@ -98,7 +83,7 @@ __global__ __launch_bounds__(kMaxThreads) void rmsnorm_forward_looped(const Para
     const Share<T, Aligned> share(start, cols);
 #pragma unroll
     for (int k = 0; k < kPacks; ++k) {
-      x[k] = share.template load<false>(row_of<const T>(p.x, row), k);
+      x[k] = share.load(row_of<const T>(p.x, row), k);
     }
     if (fused) {
 #pragma unroll
@@ -108,7 +93,7 @@ __global__ __launch_bounds__(kMaxThreads) void rmsnorm_forward_looped(const Para
 #pragma unroll
       for (int k = 0; k < kPacks; ++k) share.store(row_of<T>(p.sum, row), k, x[k]);
     }
-    squares += squares_in<T>(x[0]) + squares_in<T>(x[1]);
+    squares += squares_in<T>(widened<T>(x[0])) + squares_in<T>(widened<T>(x[1]));
   }
   squares = TeamSum<double>(storage, blockDim.x, 0)(squares);
   const float scale = rsqrtf(fmaf(static_cast<float>(squares), p.inverse_cols, p.eps));
@@ -130,7 +115,11 @@ __global__ __launch_bounds__(kMaxThreads) void rmsnorm_forward_looped(const Para
 template <class T, bool Aligned, bool Fused>
 auto kernel_of(const Spread& spread) {
   if (spread.method == Spread::Method::looped) return rmsnorm_forward_looped<T, Aligned>;
-  if constexpr (most_forward_packs(kPackSize<T>, Aligned) == 4) {
+  constexpr int kMost = most_forward_packs(kPackSize<T>, Aligned, Fused);
+  if constexpr (kMost >= 8) {
+    if (spread.packs == 8) return rmsnorm_forward<T, 8, Aligned, Fused>;
+  }
+  if constexpr (kMost >= 4) {
     if (spread.packs == 4) return rmsnorm_forward<T, 4, Aligned, Fused>;
   }
   return rmsnorm_forward<T, 2, Aligned, Fused>;
@@ -140,6 +129,7 @@ auto kernel_of(const Spread& spread) {
 
 void launch(const Forward& call, const Route& route, const gpu::DeviceInfo& /*device*/) {
   const Spread& spread = route.spread;
+  if (spread.method == Spread::Method::plain) return launch_plain(call, spread);
   const Forward::Fused fused = call.fused.value_or(Forward::Fused{});
   Parameters parameters = {.x = call.x,
                            .y = call.y,

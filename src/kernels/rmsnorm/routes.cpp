@@ -1,4 +1,6 @@
 // Which teams can hold a row, and which of them to prefer.
+#include <utility>
+
 #include "kernels/rmsnorm/calls.hpp"
 #include "kernels/streaming/spreads.hpp"
 #include "kernels/streaming/views.hpp"
@@ -16,9 +18,20 @@ int most_cluster(const gpu::DeviceInfo& device) {
   return device.compute_capability >= 90 ? kMaxCluster : 1;
 }
 
+int64_t bytes_per_sm(const ConstMatrixView& x, const gpu::DeviceInfo& device) {
+  return x.rows * x.cols * size_of(x.type) / device.multiprocessors;
+}
+
 bool is_packed(const ConstMatrixView& x, const std::optional<ConstVectorView>& weight) {
   return x.cols % pack_size(x.type) == 0 && rows_are_aligned(x) &&
          (!weight || is_aligned(weight->data, kPackBytes));
+}
+
+/// What the plain kernels need beyond whole packs.
+bool is_plain(const ConstMatrixView& x, const std::optional<ConstVectorView>& weight,
+              std::initializer_list<ConstMatrixView> others) {
+  const auto fits = [](const ConstMatrixView& view) { return std::in_range<int>(view.row_stride); };
+  return (!weight || weight->type == x.type) && fits(x) && std::ranges::all_of(others, fits);
 }
 
 /// Calls `offer(spread, penalty)` for each team of up to `most_lanes` that holds a whole row. The
@@ -54,20 +67,30 @@ Routes gpu_routes(const Forward& call, const gpu::DeviceInfo& device) {
                                         rows_are_aligned(call.fused->sum)));
   // Little work takes as long as one thread does. Much work needs several CTAs on an SM, so that
   // one loads while another adds up and stores.
-  constexpr int64_t kLittleBytesPerSm = 32 << 10;
-  const bool little =
-      x.rows * x.cols * size_of(x.type) <= kLittleBytesPerSm * device.multiprocessors;
+  const bool little = bytes_per_sm(x, device) <= 64 << 10;
+  const auto [residual, sum] = call.fused.value_or(Forward::Fused{});
+  const bool plain = aligned && is_plain(x, call.weight, {call.y, residual, sum});
   Candidates candidates;
-  for_each_team(x, aligned, most_forward_packs(pack_size(x.type), aligned), kMaxThreads, device,
-                [&](Spread spread, double penalty) {
-                  penalty += 0.12 * octaves(spread.packs, little ? 2 : 4);
-                  if (!little && spread.lanes > kMaxThreads / 2) penalty += 0.5;
-                  for (const int threads : {128, 256, 512}) {
-                    spread.teams = teams_in(threads, spread);
-                    candidates.offer(
-                        spread, penalty + 0.02 * octaves(spread.threads(), little ? 128 : 256));
-                  }
-                });
+  const auto offer = [&](Spread spread, double penalty) {
+    // Eight packs only serve to fit two CTAs on an SM, at the widest rows.
+    if (spread.packs == 8 && (spread.cluster < kMaxCluster || spread.lanes <= 256)) return;
+    penalty += 0.12 * octaves(spread.packs, little ? 2 : 4);
+    if (!little && spread.lanes > 256) penalty += 0.2 * octaves(spread.lanes, 256);
+    spread.teams = teams_in(128, spread);
+    candidates.offer(spread, penalty);
+    if (!plain || spread.cluster > 1 || spread.lanes > kPlainThreads) return;
+    if (spread.lanes <= 32 && spread.packs > 2) return;
+    spread.method = Spread::Method::plain;
+    if (spread.lanes > 32) spread.teams = 1;
+    candidates.offer(spread, penalty - 0.15);
+  };
+  for_each_team(x, aligned, most_forward_packs(pack_size(x.type), aligned, call.fused.has_value()),
+                kMaxThreads, device, offer);
+  if (const int64_t packs = x.cols / pack_size(x.type); plain && !call.fused && packs <= 32) {
+    Spread spread = filling(128, 1, packs, true);
+    spread.method = Spread::Method::plain;
+    candidates.offer(spread, little ? 1 : -1);
+  }
   candidates.offer(
       {.method = Spread::Method::looped, .aligned = aligned, .lanes = kMaxThreads, .packs = 2},
       kLastResort);
@@ -79,19 +102,33 @@ Routes gpu_routes(const Backward& call, const gpu::DeviceInfo& device) {
   const bool aligned = is_packed(x, call.weight) && rows_are_aligned(call.dy) &&
                        rows_are_aligned(call.dx) &&
                        (!call.args.dsum || rows_are_aligned(*call.args.dsum));
+  const std::optional<ConstMatrixView>& dsum = call.args.dsum;
+  const bool plain = aligned && is_plain(x, call.weight, {call.dy, call.dx, dsum.value_or(x)});
+  const bool is_long = plain && x.cols >= 4096 && bytes_per_sm(x, device) > 512 << 10;
   Candidates candidates;
+  const auto offer = [&](Spread spread, double penalty) {
+    spread.teams = teams_in(kBackwardThreads, spread);
+    if (spread.lanes >= 128 && x.rows <= device.multiprocessors) spread.teams = 1;
+    const int ctas = backward_ctas_per_sm(spread.packs, aligned, device.compute_capability);
+    spread.ctas_per_sm = ctas * kBackwardThreads / spread.threads();
+    // Four packs halve the rows of the workspace, but leave an SM one CTA, which needs many turns.
+    const bool prefers_two = device.compute_capability >= 90 && !is_long;
+    penalty += 0.12 * octaves(spread.packs, prefers_two ? 2 : 4);
+    if (plain && spread.packs <= 4) {
+      spread.method = Spread::Method::plain;
+      // While one CTA of an SM waits for a wide cluster, another can work.
+      if (spread.cluster >= 4 && spread.ctas_per_sm == 1) penalty += 0.2;
+      return candidates.offer(spread, penalty);
+    }
+    // Asking for the next row fills the gaps of a lone CTA, and of a wide cluster. Elsewhere DRAM
+    // is busy as it is, and more requests at once only slow it.
+    const bool has_gaps = spread.cluster >= 4 || (ctas == 1 && !dsum);
+    candidates.offer(spread, penalty + (has_gaps ? 0.01 : 0));
+    spread.prefetch = aligned;
+    candidates.offer(spread, penalty + (has_gaps ? 0 : 0.01));
+  };
   for_each_team(x, aligned, kMostBackwardElements / pack_size(x.type), kBackwardThreads, device,
-                [&](Spread spread, double penalty) {
-                  spread.teams = teams_in(kBackwardThreads, spread);
-                  const int room =
-                      backward_ctas_per_sm(spread.packs, aligned, device.compute_capability) *
-                      kBackwardThreads;
-                  spread.ctas_per_sm = room / spread.threads();
-                  penalty += 0.12 * octaves(spread.packs, device.compute_capability >= 90 ? 2 : 4);
-                  candidates.offer(spread, penalty + 0.05);
-                  spread.prefetch = aligned;
-                  candidates.offer(spread, penalty);
-                });
+                offer);
   candidates.offer({.method = Spread::Method::looped,
                     .aligned = aligned,
                     .lanes = kBackwardThreads,

@@ -36,7 +36,7 @@ struct Weight {
 #pragma unroll
       for (float& value : values.items) value = 1;
     } else if (sizeof(T) == 4 || !wide) {
-      if (!Aligned) begun = share.template load<false>({static_cast<const T*>(data), 1}, k);
+      if (!Aligned) begun = share.load({static_cast<const T*>(data), 1}, k);
       values = streaming::widened<T>(begun);
     } else if constexpr (Aligned && sizeof(T) == 2) {
       const auto low = streaming::widened<float>(begun);

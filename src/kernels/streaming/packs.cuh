@@ -73,12 +73,18 @@ __device__ __forceinline__ Pack rounded(const Widened<T>& values) {
   return {words[0], words[1], words[2], words[3]};
 }
 
+/// The same pack, which the compiler cannot touch before it has `word`: it does not know that
+/// `threadIdx.z` is 0.
+__device__ __forceinline__ Pack after(unsigned word, Pack pack) {
+  const unsigned zero = threadIdx.z & word;
+  return {pack.x ^ zero, pack.y ^ zero, pack.z ^ zero, pack.w ^ zero};
+}
+
 /// For a pack that is widened again later. The compiler would keep the wider values until then, in
-/// twice the registers, but it does not know that `threadIdx.z` is 0.
+/// twice the registers.
 template <class T>
 __device__ __forceinline__ Widened<T> widened_briefly(Pack pack) {
-  const unsigned zero = sizeof(T) == 2 ? threadIdx.z : 0;
-  return widened<T>({pack.x ^ zero, pack.y ^ zero, pack.z ^ zero, pack.w ^ zero});
+  return widened<T>(sizeof(T) == 2 ? after(~0U, pack) : pack);
 }
 
 /// Rounding to fp32 first changes nothing, as that has over twice the digits of either other type.
@@ -135,19 +141,17 @@ class Share {
     return same;
   }
 
-  /// Zeros stand for what the row lacks. Data that is read for the `Last` time is the first to
-  /// leave the caches, which keeps results there for the next kernel.
-  template <bool Last = true>
+  /// Zeros stand for what the row lacks. A hint to evict the data first costs an H100 up to 2.5% of
+  /// its bandwidth, so there is none.
   __device__ __forceinline__ Pack load(Row<const T> row, int k) const {
-    const auto read = [](const auto* from) { return Last ? __ldcs(from) : *from; };
     if constexpr (Aligned) {
-      return has(k) ? read(reinterpret_cast<const Pack*>(row.data + column(k))) : Pack{};
+      return has(k) ? *reinterpret_cast<const Pack*>(row.data + column(k)) : Pack{};
     } else {
       Elements elements;
       const auto* from = reinterpret_cast<const Bits*>(row.data + column(k) * row.stride);
 #pragma unroll
       for (int j = 0; j < kSize; ++j, from += offset(0, 1) * row.stride) {
-        elements.items[j] = has(k, j) ? read(from) : Bits{};
+        elements.items[j] = has(k, j) ? *from : Bits{};
       }
       return bits_as<Pack>(elements);
     }

@@ -35,11 +35,11 @@ __device__ __forceinline__ int thread_in_cta() {
 template <class Value>
 using BitsOf = std::conditional_t<sizeof(Value) == 4, unsigned, unsigned long long>;
 
-/// Within each run of `lanes` in a warp, or the whole warp. All of them get the same bits.
-template <class Value>
-__device__ __forceinline__ Value sum_over_lanes(Value value, int lanes) {
+/// Within each run of `lanes`, or of `Most`, in a warp. All of them get the same bits.
+template <class Value, int Most = 32>
+__device__ __forceinline__ Value sum_over_lanes(Value value, int lanes = Most) {
 #pragma unroll
-  for (int step = 1; step < 32; step *= 2) {
+  for (int step = 1; step < Most; step *= 2) {
     const Value other = bits_as<Value>(__shfl_xor_sync(~0U, bits_as<BitsOf<Value>>(value), step));
     if (step < lanes) value = value + other;
   }

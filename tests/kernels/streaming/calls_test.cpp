@@ -141,7 +141,7 @@ TEST(StreamingRoutes, EveryTeamHoldsItsRowAndHopperNeedsNoLoopUpTo131072) {
     for (const gpu::DeviceInfo& device : {h100(), a100(), b200()}) {
       const Routes routes = norm_routes(x, backward, device);
       SCOPED_TRACE(text(x.rows, " x ", cols, " ", name_of(type), " on ", device.name));
-      ASSERT_TRUE(device.compute_capability < 90 || routes.front().spread.method == Method::direct);
+      ASSERT_TRUE(device.compute_capability < 90 || routes.front().spread.method != Method::looped);
       ASSERT_EQ(routes.back().spread.method, Method::looped);
       for (const Route& route : routes) {
         const Spread& spread = route.spread;
@@ -164,6 +164,24 @@ TEST(StreamingRoutes, NarrowRowsShareACtaAndWideOnesTakeACluster) {
     EXPECT_EQ(pick(3584).cluster, 1);
     EXPECT_GT(pick(65536).cluster, 1);
   }
+}
+
+TEST(StreamingRoutes, ThePlainKernelsTakeOnlyWhatTheyCanAddress) {
+  const auto offers_plain = [](const MatrixView& x, DType weight_type) {
+    const ConstVectorView weight = {nullptr, weight_type, x.cols};
+    const auto any = [](const Routes& routes) {
+      return std::ranges::any_of(routes, [](auto r) { return r.spread.method == Method::plain; });
+    };
+    const bool forward = any(gpu_routes(rmsnorm::Forward{x, weight, x, {}}, h100()));
+    EXPECT_EQ(forward, any(gpu_routes(rmsnorm::Backward{x, weight, x, x, {}, {}}, h100())));
+    return forward;
+  };
+  MatrixView x = unread(DType::bf16, 2, 4096);
+  EXPECT_TRUE(offers_plain(x, DType::bf16));
+  EXPECT_FALSE(offers_plain(x, DType::fp32));
+  EXPECT_FALSE(offers_plain(unread(DType::bf16, 2, 4095), DType::bf16));
+  x.row_stride = int64_t{1} << 35;
+  EXPECT_FALSE(offers_plain(x, DType::bf16));
 }
 
 TEST(StreamingRoutes, AWorkspaceForTheLargestShapeServesAllSmallerOnes) {

@@ -69,12 +69,24 @@ TEST_P(Streaming, RmsNormOfEveryKindOfWidth) {
   }
 }
 
+// One cluster then finishes the weight's gradient itself.
+TEST_P(Streaming, RmsNormOfOneRow) {
+  for (const int64_t cols : {64, 4096, 40000}) {
+    for (const DType type : kResultTypes) {
+      check_norm({.rows = 1, .cols = cols, .type = type, .result = type, .weight = type});
+    }
+  }
+}
+
 // Each team that stays gets several rows, and not all get equally many.
 TEST_P(Streaming, RmsNormOfSeveralWaves) {
   check_norm({.rows = 1031, .cols = 72});
   if (backend == Backend::cpu) return;
-  check_norm({.rows = 70001, .cols = 64, .type = DType::bf16});
-  check_norm({.rows = 2003, .cols = 2048, .fused = true});
+  for (const bool plain : {false, true}) {
+    const auto weight = [&](DType type) { return plain ? type : DType::fp32; };
+    check_norm({.rows = 70001, .cols = 64, .type = DType::bf16, .weight = weight(DType::bf16)});
+    check_norm({.rows = 2003, .cols = 2048, .weight = weight(DType::fp16), .fused = true});
+  }
   check_norm({.rows = 401, .cols = 16384, .type = DType::fp32});
   check_norm({.rows = 301, .cols = 20001});
 }
