@@ -182,24 +182,30 @@ def host_costs() -> dict[str, float]:
     layer = ridgeline.nn.BlockSparseLinear.from_sparse(a).eval().requires_grad_(False)
     training = ridgeline.nn.BlockSparseLinear.from_sparse(a)
     quantized = ridgeline.nn.NVFP4Linear.from_quantized(q)
+    dense = nn.Linear(1024, 1024, bias=False, device="cuda", dtype=torch.bfloat16)
+    frozen = copy.deepcopy(dense).requires_grad_(False)
     images = w.view(4, 64, 64, 64).contiguous(memory_format=torch.channels_last)
     filters, weight = images[:, :, :3, :3].contiguous(memory_format=torch.channels_last), x[0]
     calls: dict[str, Launch] = {
         "spmm": lambda: ridgeline.spmm(a, w),
         "linear": lambda: ridgeline.linear(x, a),
         "linear, with a gradient": lambda: ridgeline.linear(x, trained),
+        "sddmm": lambda: ridgeline.sddmm(a, w, w),
         "BlockSparseLinear": lambda: layer(x),
         "the same, training": lambda: training(x),
         "NVFP4Linear": lambda: quantized(x),
         "matmul": lambda: ridgeline.matmul(x, w),
         "conv2d": lambda: ridgeline.conv2d(images, filters),
         "rms_norm": lambda: ridgeline.rms_norm(x, weight),
+        "add_rms_norm": lambda: ridgeline.add_rms_norm(x, x, weight),
         "sum": lambda: ridgeline.sum(x),
         "add": lambda: ridgeline.add(x, x),
         "nvfp4.linear": lambda: nvfp4.linear(x, q),
         "nvfp4.swiglu": lambda: nvfp4.swiglu(x, q, q),
         "torch.matmul": lambda: torch.matmul(x, w),
         "torch.add": lambda: torch.add(x, x),
+        "nn.Linear": lambda: frozen(x),
+        "nn.Linear, training": lambda: dense(x),
     }
     return {name: host_us(call) for name, call in calls.items()}
 

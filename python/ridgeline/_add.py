@@ -5,12 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ridgeline import _native as native
+from ridgeline import _C
 from ridgeline._checks import check_tensor, terms
-from ridgeline._native import MATRIX, PLACE, Place, matrix, row
 from ridgeline._operator import Gradients, Operator
-
-_launch = native.bind("add", PLACE + 3 * MATRIX)
 
 
 def _new_sum(x: Tensor, y: Tensor) -> Tensor:
@@ -18,30 +15,9 @@ def _new_sum(x: Tensor, y: Tensor) -> Tensor:
     return torch.empty_like(x)
 
 
-def _is_gapless(x: Tensor) -> bool:
-    return x.is_contiguous() or x.is_contiguous(memory_format=torch.channels_last)
-
-
-def _write(place: Place, x: Tensor, y: Tensor, out: Tensor) -> None:
-    if x.stride() == y.stride() == out.stride() and _is_gapless(out):
-        _launch(*place, *row(x), *row(y), *row(out))
-        return
-    held: list[Tensor] = []
-    target = out if out.dim() == 2 or out.is_contiguous() else out.new_empty(out.shape)
-    _launch(*place, *matrix(x, held), *matrix(y, held), *matrix(target))
-    if target is not out:
-        out.copy_(target)
-
-
-def _kernel(place: Place, x: Tensor, y: Tensor) -> Tensor:
-    out = _new_sum(x, y)
-    _write(place, x, y, out)
-    return out
-
-
-def _into_kernel(place: Place, x: Tensor, y: Tensor, out: Tensor) -> None:
+def _into_kernel(x: Tensor, y: Tensor, out: Tensor) -> None:
     try:
-        _write(place, x, y, out)
+        _C.add_into(x, y, out)
     except ValueError as error:
         raise ValueError(f"out cannot take the sum z, as {error}") from None
 
@@ -54,7 +30,7 @@ def _backward(ctx: Any, dz: Tensor) -> Gradients:
     return dz, dz
 
 
-_add = Operator("add(Tensor x, Tensor y) -> Tensor", _kernel, _new_sum, _save, _backward)
+_add = Operator("add(Tensor x, Tensor y) -> Tensor", _C.add, _new_sum, _save, _backward)
 _add_into = Operator(
     "add_into(Tensor x, Tensor y, Tensor(a!) out) -> ()", _into_kernel, lambda x, y, out: None
 )

@@ -18,9 +18,9 @@ from ridgeline._checks import (
     factor,
     is_single,
 )
-from ridgeline._native import capturing
 from ridgeline._plans import pattern_of
 from ridgeline._spmm import product, sampled
+from ridgeline._state import capturing
 
 
 def own_indices(indices: Tensor, device: torch.device) -> Tensor:
@@ -236,30 +236,33 @@ def _check_matrix(a: BlockSparse) -> None:
         raise TypeError(f"a must be a ridgeline.BlockSparse, not {type(a).__name__}")
 
 
-def _multiply(x: Tensor, a: BlockSparse, bias: Tensor | None, is_linear: bool) -> Tensor:
-    values = a.values
+def _arguments(x: Tensor, a: BlockSparse, bias: Tensor | None, is_linear: bool) -> tuple[Any, ...]:
+    _check_matrix(a)
+    values, (rows, cols) = a.values, a.shape
     keep = _kept.NEVER if values.requires_grad and torch.is_grad_enabled() else a._keep
-    return product(x, values, a.crow_indices, a.col_indices, bias, *a.shape, False, is_linear, keep)
+    return x, values, a.crow_indices, a.col_indices, bias, rows, cols, False, is_linear, keep
 
 
 def spmm(a: BlockSparse, x: Tensor) -> Tensor:
     """`a @ x`, for a matrix or a vector x. The blocks are rounded to x's type."""
-    _check_matrix(a)
+    if (y := product.attempt(*_arguments(x, a, None, False))) is not None:
+        return y
     x = factor(x, "x")
     if x.dim() not in (1, 2) or x.shape[0] != a.shape[1]:
         raise ValueError(
             f"x has shape {tuple(x.shape)}, but a needs a matrix or vector of {a.shape[1]} rows"
         )
-    return _multiply(x, a, None, x.dim() == 1)
+    return product(*_arguments(x, a, None, x.dim() == 1))
 
 
 def linear(x: Tensor, a: BlockSparse, bias: Tensor | None = None) -> Tensor:
     """`x @ a.T + bias`, for x with any leading dimensions. The blocks are rounded to x's type."""
-    _check_matrix(a)
+    if (y := product.attempt(*_arguments(x, a, bias, True))) is not None:
+        return y
     x = factor(x, "x")
     check_width(x.shape, "x", a.shape[1], "a")
     check_vector(bias, "bias", a.shape[0])
-    return _multiply(x, a, bias, True)
+    return product(*_arguments(x, a, bias, True))
 
 
 def layer_linear(x: Tensor, a: BlockSparse, bias: Tensor | None = None) -> Tensor:

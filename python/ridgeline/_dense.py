@@ -5,24 +5,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ridgeline import _native as native
+from ridgeline import _C
 from ridgeline._checks import check_same_dtype, check_vector, check_width, factor
-from ridgeline._native import MATRIX, NHWC, PLACE, VECTOR, Place, Words, matrix
 from ridgeline._operator import Gradients, Operator
-
-_gemm = native.bind("gemm", PLACE + 3 * MATRIX)
-_conv2d = native.bind("conv2d", PLACE + 3 * NHWC + VECTOR + 6)
 
 
 def _new_product(x: Tensor, w: Tensor) -> Tensor:
-    return native.new_rows(x, w.shape[1])
-
-
-def _matmul_kernel(place: Place, x: Tensor, w: Tensor) -> Tensor:
-    y = _new_product(x, w)
-    held: list[Tensor] = []
-    _gemm(*place, *matrix(x, held), *matrix(w), *matrix(y))
-    return y
+    return x.new_empty((*x.shape[:-1], w.shape[1]))
 
 
 def _save_factors(ctx: Any, inputs: tuple[Tensor, ...], output: Tensor) -> None:
@@ -46,7 +35,7 @@ def _matmul_backward(ctx: Any, dy: Tensor) -> Gradients:
 
 _matmul: Operator[Tensor] = Operator(
     "matmul(Tensor x, Tensor w) -> Tensor",
-    _matmul_kernel,
+    _C.matmul,
     _new_product,
     _save_factors,
     _matmul_backward,
@@ -55,6 +44,8 @@ _matmul: Operator[Tensor] = Operator(
 
 def matmul(x: Tensor, w: Tensor) -> Tensor:
     """`x @ w`, for x of shape (..., K) and w of (K, N). For a layer's weight, pass `weight.T`."""
+    if (y := _matmul.attempt(x, w)) is not None:
+        return y
     x, w = factor(x, "x"), factor(w, "w", 2)
     check_same_dtype(w, "w", x, "x")
     check_width(x.shape, "x", w.shape[0], "w")
@@ -75,26 +66,10 @@ def _new_images(x: Tensor, w: Tensor, bias: Tensor | None, geometry: list[int]) 
     return torch.empty(*shape, dtype=x.dtype, device=x.device, memory_format=torch.channels_last)
 
 
-def _nhwc(x: Tensor) -> Words:
-    count, channels, height, width = x.shape
-    return x.data_ptr(), native.TYPES[x.dtype], count, height, width, channels
-
-
-def _conv2d_kernel(
-    place: Place, x: Tensor, w: Tensor, bias: Tensor | None, geometry: list[int]
-) -> Tensor:
-    y = _new_images(x, w, bias, geometry)
-    x = x.contiguous(memory_format=torch.channels_last)
-    w = w.contiguous(memory_format=torch.channels_last)
-    held: list[Tensor] = []
-    _conv2d(*place, *_nhwc(x), *_nhwc(w), *_nhwc(y), *native.vector(bias, held), *geometry)
-    return y
-
-
 # The geometry is the stride, the padding and the dilation, each as height and width.
 _convolve = Operator(
     "conv2d(Tensor x, Tensor w, Tensor? bias, int[] geometry) -> Tensor",
-    _conv2d_kernel,
+    _C.conv2d,
     _new_images,
 )
 
@@ -124,13 +99,15 @@ def conv2d(
 
     The result is `channels_last`. An x or a w that is not is copied first.
     """
+    geometry = _pair(stride, "stride", 1) + _pair(padding, "padding", 0)
+    geometry += _pair(dilation, "dilation", 1)
+    if (y := _convolve.attempt(x, w, bias, geometry)) is not None:
+        return y
     x, w = factor(x, "x", 4), factor(w, "w", 4)
     check_same_dtype(w, "w", x, "x")
     if w.shape[1] != x.shape[1]:
         raise ValueError(f"w has {w.shape[1]} input channels, but x has {x.shape[1]}")
     check_vector(bias, "bias", w.shape[0])
-    geometry = _pair(stride, "stride", 1) + _pair(padding, "padding", 0)
-    geometry += _pair(dilation, "dilation", 1)
     height, width = _output_size(x, w, geometry)
     if height < 1 or width < 1:
         raise ValueError(

@@ -12,13 +12,9 @@ import torch
 from torch import Tensor
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from ridgeline import _native as native
-from ridgeline._native import PLACE, VECTOR, Place
-from ridgeline._operator import on_device
+from ridgeline import _C
 from ridgeline._plans import Plan, attached, own
-
-_pack = native.bind("spmm_pack", PLACE + 1 + VECTOR + 1)
-_allocate = native.bind("allocate", PLACE + 2)
+from ridgeline._state import capturing
 
 # What may rely on a kept copy. A layer stands in for `nn.Linear`, whose weights people write in
 # every way, so it packs at each call that runs Python, and keeps the result only for replays.
@@ -28,60 +24,58 @@ Stamp = tuple[int, int, int]
 
 _epoch = 0
 _graphs_train = False  # A replay can then change any tensor, and no Python runs to see it.
-_in_graphs: weakref.WeakSet["_Copy"] = weakref.WeakSet()
+_in_graphs: weakref.WeakSet["Copy"] = weakref.WeakSet()
 
 
-class _Copy:
-    def __init__(self, place: Place, plan: Plan, values: Tensor) -> None:
-        self._plan = plan.handle
+class Copy:
+    def __init__(self, plan: Plan, values: Tensor) -> None:
         self.stamp: Stamp | None = None
         self.streams: set[int] = set()  # Those on which the packing is ordered before new work.
         if not values.is_cuda:
-            self._memory = native.host_bytes(plan.piece_bytes)
+            self._memory = values.new_empty(plan.piece_bytes, dtype=torch.uint8)
             self.pieces = self._memory.data_ptr()
             return
         # Not from PyTorch, whose compiler warms up in a pool in which nothing may outlive a call.
         try:
-            handle, self.pieces = native.ask(_allocate, 2, *place, plan.piece_bytes)
+            handle, self.pieces = _C.allocate(values, plan.piece_bytes)
         except MemoryError:
             torch.cuda.empty_cache()
-            handle, self.pieces = native.ask(_allocate, 2, *place, plan.piece_bytes)
+            handle, self.pieces = _C.allocate(values, plan.piece_bytes)
         own(self, handle)
 
-    def fill(self, place: Place, values: Tensor) -> None:
-        _pack(*place, self._plan, *native.vector(values), self.pieces)
-        stamp = None if native.capturing() else _stamp_of(values)
-        if stamp != self.stamp:
+    def serves(self, values: Tensor, stream: int) -> bool:
+        return self.stamp == _stamp_of(values) and stream in self.streams
+
+    def note_filled(self, values: Tensor, stream: int) -> None:
+        if (stamp := _stamp_of(values)) != self.stamp:
             self.stamp, self.streams = stamp, set()
-        self.streams.add(place[1])
+        self.streams.add(stream)
 
 
 def _stamp_of(values: Tensor) -> Stamp:
     return values.data_ptr(), values._version, _epoch
 
 
-def _copies_of(values: Tensor) -> weakref.WeakKeyDictionary[Plan, _Copy]:
+def _copies_of(values: Tensor) -> weakref.WeakKeyDictionary[Plan, Copy]:
     derived, key = attached(values), (values.storage_offset(), values.numel(), values.dtype)
     if (copies := derived.get(key)) is None:
         copies = derived.setdefault(key, weakref.WeakKeyDictionary())
     return copies  # type: ignore[no-any-return]
 
 
-def kept_pieces(place: Place, plan: Plan, values: Tensor, keep: int) -> int | None:
-    """The address of the packed values, or None if the caller must pack them for itself."""
+def for_call(plan: Plan, values: Tensor) -> Copy | None:
+    """The copy, which may be out of date, or None if the caller must pack for itself."""
     if _graphs_train or values.is_inference() or not values.is_contiguous():
         return None
     copies = _copies_of(values)
     if (copy := copies.get(plan)) is None:
         _watch_optimizers()
-        copy = copies.setdefault(plan, _Copy(place, plan, values))
-    if keep == FOR_GRAPHS or copy.stamp != _stamp_of(values) or place[1] not in copy.streams:
-        copy.fill(place, values)
-    return copy.pieces
+        copy = copies.setdefault(plan, Copy(plan, values))
+    return copy
 
 
-def pieces_for_graph(plan: Plan, values: Tensor, indices: Tensor) -> int | None:
-    """The same during a capture, which can use only a copy that an earlier call has filled."""
+def for_graph(plan: Plan, values: Tensor, indices: Tensor) -> Copy | None:
+    """A capture can use only a copy that an earlier call has filled."""
     copy = _copies_of(values).get(plan)
     if _graphs_train or copy is None or copy.stamp != _stamp_of(values):
         return None
@@ -89,7 +83,7 @@ def pieces_for_graph(plan: Plan, values: Tensor, indices: Tensor) -> int | None:
         _in_graphs.add(copy)
         # Other values must not get this address while the compiler could match the recording.
         weakref.finalize(indices, id, values.untyped_storage())
-    return copy.pieces
+    return copy
 
 
 def is_plain(x: Tensor) -> bool:
@@ -101,16 +95,19 @@ def refresh(values: Tensor) -> None:
     """Expires the copies of these values. Those that a CUDA graph reads are filled at once."""
     if not is_plain(values):
         return
-    for copy in list(_copies_of(values).values()):
+    for plan, copy in list(_copies_of(values).items()):
         copy.stamp = None
         if copy in _in_graphs:
-            on_device(values, copy.fill, (values,))
+            _C.spmm_pack(plan.handle, values, copy.pieces)
+            _, stream, captured = _C.site_of(values)
+            if not captured:
+                copy.note_filled(values, stream)
 
 
 def expire_all() -> None:
     global _epoch, _graphs_train
     _epoch += 1
-    _graphs_train = _graphs_train or native.capturing()
+    _graphs_train = _graphs_train or capturing()
 
 
 def _after_step(optimizer: torch.optim.Optimizer, *_: object) -> None:

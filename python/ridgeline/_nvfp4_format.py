@@ -1,16 +1,15 @@
 """NVFP4 arrays: as checkpoints hold them, and packed for the kernels."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ridgeline import _native as native
+from ridgeline import _C
 from ridgeline._checks import RESULTS, check_dtype, check_tensor
-from ridgeline._native import MATRIX, NVFP4, PLACE, Place, Words
 from ridgeline._operator import Operator
+from ridgeline._state import capturing, version
 
 BLOCK = 16
 SCALE = torch.float8_e4m3fn
@@ -18,30 +17,14 @@ SCALE = torch.float8_e4m3fn
 # Packed weights are tiles of 32 x 128 at 4.5 bits, and then the global scale. As bytes, that
 # is out of the reach of `Module.to(dtype)`.
 _TILE_BYTES = 32 * 128 * 9 // 16
-TAIL_BYTES = 16
+_TAIL_BYTES = 16
 
-_quantize = native.bind("quantize", PLACE + MATRIX + NVFP4 + 1)
-_dequantize = native.bind("dequantize", PLACE + NVFP4 + MATRIX)
-_pack = native.bind("nvfp4_pack", PLACE + NVFP4 + 2)
-_unpack = native.bind("nvfp4_unpack", NVFP4 + 2)
 
 Arrays = tuple[Tensor, Tensor, Tensor]  # Codes, scales as bytes, and the global scale.
 
 
 def packed_bytes(rows: int, cols: int) -> int:
-    return (rows + 31) // 32 * ((cols + 127) // 128) * _TILE_BYTES + TAIL_BYTES
-
-
-def readable(codes: Tensor, scales: Tensor) -> tuple[Tensor, Tensor]:
-    """The arrays, or copies that are contiguous and aligned."""
-    codes = codes.contiguous()
-    return codes.clone() if codes.data_ptr() % 8 else codes, scales.contiguous()
-
-
-def view(codes: Tensor, scales: Tensor, global_scale: Tensor) -> Words:
-    """The arrays are `readable`."""
-    rows, cols = math.prod(codes.shape[:-1]), 2 * codes.shape[-1]
-    return codes.data_ptr(), scales.data_ptr(), global_scale.data_ptr(), rows, cols
+    return (rows + 31) // 32 * ((cols + 127) // 128) * _TILE_BYTES + _TAIL_BYTES
 
 
 def _new_arrays(x: Tensor, global_scale: Tensor | None = None) -> Arrays:
@@ -53,12 +36,11 @@ def _new_arrays(x: Tensor, global_scale: Tensor | None = None) -> Arrays:
     )
 
 
-def _quantize_kernel(place: Place, x: Tensor, global_scale: Tensor | None) -> Arrays:
+def _quantize_kernel(x: Tensor, global_scale: Tensor | None) -> Arrays:
     arrays = _new_arrays(x)
     if global_scale is not None:
         arrays[2].copy_(global_scale)
-    held: list[Tensor] = []
-    _quantize(*place, *native.matrix(x, held), *view(*arrays), global_scale is not None)
+    _C.nvfp4_quantize(x, *arrays, global_scale is not None)
     return arrays
 
 
@@ -66,24 +48,14 @@ def _new_dense(codes: Tensor, scales: Tensor, global_scale: Tensor, dtype: torch
     return codes.new_empty((*codes.shape[:-1], 2 * codes.shape[-1]), dtype=dtype)
 
 
-def _dequantize_kernel(
-    place: Place, codes: Tensor, scales: Tensor, global_scale: Tensor, dtype: torch.dtype
-) -> Tensor:
-    x = _new_dense(codes, scales, global_scale, dtype)
-    codes, scales = readable(codes, scales)
-    _dequantize(*place, *view(codes, scales, global_scale), *native.matrix(x))
-    return x
-
-
 def _new_packed(codes: Tensor, *_: Tensor) -> Tensor:
     return codes.new_empty(packed_bytes(codes.shape[0], 2 * codes.shape[1]))
 
 
-def _pack_kernel(place: Place, codes: Tensor, scales: Tensor, global_scale: Tensor) -> Tensor:
+def _pack_kernel(codes: Tensor, scales: Tensor, global_scale: Tensor) -> Tensor:
     packed = _new_packed(codes)
-    codes, scales = readable(codes, scales)
-    _pack(*place, *view(codes, scales, global_scale), packed.data_ptr(), len(packed) - TAIL_BYTES)
-    packed[-TAIL_BYTES:].view(torch.float32).copy_(global_scale)
+    _C.nvfp4_pack(codes, scales, global_scale, packed)
+    packed[-_TAIL_BYTES:].view(torch.float32).copy_(global_scale)
     return packed
 
 
@@ -95,7 +67,7 @@ _quantized = Operator(
 _dequantized = Operator(
     "nvfp4_dequantize(Tensor codes, Tensor scales, Tensor global_scale, ScalarType dtype) "
     "-> Tensor",
-    _dequantize_kernel,
+    _C.nvfp4_dequantize,
     _new_dense,
 )
 _packed = Operator(
@@ -159,11 +131,11 @@ class Quantized:
         if torch.compiler.is_compiling() or type(self.codes) is not Tensor:
             return Weights(self)
         codes, scales, global_scale = self._arrays
-        stamp = (native.version(codes), native.version(scales), native.version(global_scale))
+        stamp = (version(codes), version(scales), version(global_scale))
         if self._weights is not None and self._weights[0] == stamp:
             return self._weights[1]
         weights = Weights(self)
-        if None in stamp or native.capturing():
+        if None in stamp or capturing():
             return weights
         if self._weights is not None:  # A CUDA graph may know the old address.
             with torch.inference_mode():
@@ -208,8 +180,8 @@ class Weights:
             return Quantized(*_new_arrays(self._packed.new_empty(self.shape)))
         packed = self._packed.cpu()
         codes, scales, _ = _new_arrays(packed[:1].expand(self.shape))
-        global_scale = packed[-TAIL_BYTES:].view(torch.float32)[0].clone()
-        _unpack(*view(codes, scales, global_scale), packed.data_ptr(), len(packed) - TAIL_BYTES)
+        global_scale = packed[-_TAIL_BYTES:].view(torch.float32)[0].clone()
+        _C.nvfp4_unpack(codes, scales, global_scale, packed)
         return Quantized(codes, scales, global_scale).to(self.device)
 
     def __repr__(self) -> str:

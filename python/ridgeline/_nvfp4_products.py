@@ -3,14 +3,10 @@
 import torch
 from torch import Tensor
 
-from ridgeline import _native as native
+from ridgeline import _C
 from ridgeline._checks import RESULTS, autocast_dtype, check_dtype, check_width, factor, is_single
-from ridgeline._native import MATRIX, NVFP4, PLACE, WORKSPACE, Place, matrix
-from ridgeline._nvfp4_format import TAIL_BYTES, Quantized, Weights, readable, view
+from ridgeline._nvfp4_format import Quantized, Weights
 from ridgeline._operator import Operator
-
-_launch = native.bind("nvfp4_product", PLACE + 2 * MATRIX + NVFP4 + 3 + WORKSPACE)
-_NO_CODES = (0,) * NVFP4
 
 
 def _new_product(
@@ -22,37 +18,14 @@ def _new_product(
     outputs: int,
     dtype: torch.dtype,
 ) -> Tensor:
-    return native.new_rows(x, outputs, None if dtype is x.dtype else dtype)
-
-
-def _kernel(
-    place: Place,
-    x: Tensor,
-    scales: Tensor | None,
-    global_scale: Tensor | None,
-    w: Tensor,
-    up: Tensor | None,
-    outputs: int,
-    dtype: torch.dtype,
-) -> Tensor:
-    y = _new_product(x, scales, global_scale, w, up, outputs, dtype)
-    weights = (w.data_ptr(), 0 if up is None else up.data_ptr(), w.numel() - TAIL_BYTES)
-    if scales is None or global_scale is None:
-        held: list[Tensor] = []
-        _launch(0, 0, *place, *matrix(x, held), *_NO_CODES, *weights, *matrix(y))
-        return y
-    x, scales = readable(x, scales)
-    size = 4 * x.numel() if x.is_cuda else 0  # The GPU first decodes x to float16.
-    codes = view(x, scales, global_scale)
-    native.with_scratch(_launch, size, place, *native.NO_MATRIX, *codes, *weights, *matrix(y))
-    return y
+    return x.new_empty((*x.shape[:-1], outputs), dtype=dtype)
 
 
 # With scales, x is their codes. With `up`, w is the gate.
 _product = Operator(
     "nvfp4_product(Tensor x, Tensor? scales, Tensor? global_scale, Tensor w, Tensor? up, "
     "SymInt outputs, ScalarType dtype) -> Tensor",
-    _kernel,
+    _C.nvfp4_product,
     _new_product,
 )
 
@@ -70,16 +43,21 @@ def _weights(w: Quantized | Weights, name: str) -> Weights:
 def _multiply(
     x: Tensor | Quantized, w: Weights, up: Tensor | None, dtype: torch.dtype | None
 ) -> Tensor:
+    outputs, inputs = w.shape
+    if dtype is None and type(x) is Tensor and not x.is_nested and x.shape[-1:] == (inputs,):
+        y = _product.attempt(x, None, None, w._packed, up, outputs, x.dtype)
+        if y is not None:
+            return y
     arrays: tuple[Tensor, Tensor | None, Tensor | None]
     if isinstance(x, Quantized):
         arrays, natural = x._arrays, autocast_dtype(x.codes) or torch.bfloat16
     else:
         x = factor(x, "x")
         arrays, natural = (x, None, None), x.dtype
-    check_width(x.shape, "x", w.shape[1], "w" if up is None else "gate")
+    check_width(x.shape, "x", inputs, "w" if up is None else "gate")
     if dtype is not None:
         check_dtype(dtype, "dtype", RESULTS)
-    return _product(*arrays, w._packed, up, w.shape[0], natural if dtype is None else dtype)
+    return _product(*arrays, w._packed, up, outputs, natural if dtype is None else dtype)
 
 
 def linear(

@@ -9,37 +9,18 @@ from typing import Any, Generic, TypeVar
 
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad, profiler
 from torch.compiler import is_compiling
-from torch.nn import Parameter
 
-from ridgeline._native import HOST
+from ridgeline import _C
 
 Result = TypeVar("Result")
 Gradients = tuple[Tensor | None, ...]
 
 _library = torch.library.Library("ridgeline", "DEF")
-_C = torch._C
-_PLAIN = (Tensor, Parameter)
-
-
-def on_device(x: Tensor, kernel: Callable[..., Result], args: tuple[Any, ...]) -> Result:
-    """Calls `kernel(place, *args)` for the current stream of x's device, with that one current."""
-    if not x.is_cuda:
-        if not x.is_cpu:
-            raise ValueError(f"x is on {x.device}, but ridgeline runs on cuda and cpu")
-        return kernel(HOST, *args)
-    index = x.get_device()
-    # torch.cuda.current_stream() builds an object, which takes some microseconds.
-    place = (index, _C._cuda_getCurrentRawStream(index))
-    if index == _C._cuda_getDevice():
-        return kernel(place, *args)
-    with torch.cuda.device(index):
-        return kernel(place, *args)
 
 
 class Operator(Generic[Result]):
-    """`kernel` takes a place, and then the schema's arguments, of which the first is a tensor.
+    """`kernel` takes the schema's arguments, of which the first is a tensor.
 
     `fake` takes those arguments and allocates the result. Without `backward`, asking for a
     gradient is an error.
@@ -56,16 +37,17 @@ class Operator(Generic[Result]):
         name = _library.define(schema, tags=(torch.Tag.pt2_compliant_tag,))
         op = getattr(torch.ops.ridgeline, name).default
         self._op: Callable[..., Result] = op
-        self._apply: Callable[..., Result] = op  # For a call that autograd must see.
         self._kernel = kernel
+        # Directly, through autograd, and through the dispatcher.
+        self._ways: tuple[Callable[..., Result], ...] = (kernel, op, op)
         arguments = op._schema.arguments
         self._names = [argument.name for argument in arguments]
         # Indices are read on the host, wherever they are.
-        self._others = [
+        self._tensors = tuple(
             position
             for position, argument in enumerate(arguments)
-            if position and "Tensor" in str(argument.type) and "indices" not in argument.name
-        ]
+            if "Tensor" in str(argument.type) and "indices" not in argument.name
+        )
         _library.impl(name, self._run, "CompositeExplicitAutograd")
 
         def checked_fake(*args: Any) -> Result:
@@ -80,7 +62,7 @@ class Operator(Generic[Result]):
         torch.library.register_autograd(op, backward, setup_context=save, lib=_library)
 
         def forward(ctx: Any, *args: Any) -> Result:
-            result = on_device(args[0], kernel, args)
+            result = kernel(*args)
             save(ctx, args, result)
             return result
 
@@ -88,25 +70,21 @@ class Operator(Generic[Result]):
         function: Any = type(f"ridgeline_{name}", (torch.autograd.Function,), methods)
         # Function.apply only adds the handling of transforms, which take the other way.
         base: Any = super(torch.autograd.Function, function)
-        self._apply = base.apply
+        self._ways = (kernel, base.apply, op)
 
     def __call__(self, *args: Any) -> Result:
-        x = args[0]
-        if is_compiling() or type(x) not in _PLAIN or x.is_meta or x.is_neg() or _is_watched():
-            return self._op(*args)
-        device, tracked = x.device, x.requires_grad
-        for position in self._others:
-            if (tensor := args[position]) is not None:
-                if type(tensor) not in _PLAIN or tensor.device != device or tensor.is_neg():
-                    return self._op(*args)
-                tracked = tracked or tensor.requires_grad
-        if (tracked and _C.is_grad_enabled()) or forward_ad._current_level >= 0:
-            return self._apply(*args)
-        return on_device(x, self._kernel, args)
+        return self._op(*args) if is_compiling() else _C.call(self._ways, self._tensors, args)
+
+    def attempt(self, *args: Any) -> Result | None:
+        """Spares the usual eager call its checks in Python, where the kernel makes them all.
+
+        None means that it was refused or is not usual, and that the caller must check and call.
+        """
+        return None if is_compiling() else _C.attempt(self._ways, self._tensors, args)
 
     def _check_devices(self, args: tuple[Any, ...]) -> None:
         device = args[0].device
-        for index in self._others:
+        for index in self._tensors:
             if args[index] is not None and args[index].device != device:
                 raise ValueError(
                     f"{self._names[index]} is on {args[index].device}, "
@@ -115,17 +93,9 @@ class Operator(Generic[Result]):
 
     def _run(self, *args: Any) -> Result:
         self._check_devices(args)
-        return on_device(args[0], self._kernel, args)
-
-
-def _is_watched() -> bool:
-    return bool(
-        _C._is_torch_function_mode_enabled()
-        or _C._len_torch_dispatch_stack()
-        or _C._are_functorch_transforms_active()
-        or _C._is_tracing()
-        or profiler._is_profiler_enabled
-    )
+        if not (args[0].is_cuda or args[0].is_cpu):
+            raise ValueError(f"x is on {args[0].device}, but ridgeline runs on cuda and cpu")
+        return self._kernel(*args)
 
 
 def _refuse(name: str, gradient: Tensor, shape: list[int], dtype: torch.dtype) -> Tensor:

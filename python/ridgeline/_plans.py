@@ -10,14 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ridgeline import _native as native
-from ridgeline._native import PLACE, Place
-
-_PATTERN = 7  # Words.
-_plan_spmm = native.bind("spmm_plan", PLACE + _PATTERN + 3)
-_plan_sddmm = native.bind("sddmm_plan", PLACE + _PATTERN + 1)
-_predict = native.bind("predict", _PATTERN + 2)
-_release = native.bind("release", 1)
+from ridgeline import _C
+from ridgeline._state import capturing, version
 
 _unreleased: list[int] = []
 
@@ -30,8 +24,8 @@ _in_graphs: dict["Pattern", torch.UntypedStorage] = {}
 def _release_when_safe(handle: int) -> None:
     """Freeing waits for the GPU, which would spoil a capture that a collection happens to hit."""
     _unreleased.append(handle)
-    while _unreleased and not native.capturing():
-        _release(_unreleased.pop())
+    while _unreleased and not capturing():
+        _C.release(_unreleased.pop())
 
 
 def own(owner: object, handle: int) -> None:
@@ -53,8 +47,8 @@ def attached(tensor: Tensor) -> dict[Any, Any]:
 class Plan:
     """Of `spmm`, for one type and orientation. It holds no values."""
 
-    def __init__(self, handle: int, piece_bytes: int, workspace_bytes: int) -> None:
-        self.handle, self.piece_bytes, self.workspace_bytes = handle, piece_bytes, workspace_bytes
+    def __init__(self, handle: int, piece_bytes: int) -> None:
+        self.handle, self.piece_bytes = handle, piece_bytes
         own(self, handle)
 
 
@@ -67,31 +61,30 @@ class Pattern:
         self.crow, self.col = (x.to("cpu", torch.int32).contiguous().clone() for x in (crow, col))
         if self.crow.shape != (-(-rows // height) + 1,) or self.col.shape != (blocks,):
             raise ValueError("crow_indices and col_indices do not fit the shape and the values")
-        self._words = (rows, cols, height, width, blocks, self.crow.data_ptr(), self.col.data_ptr())
+        addresses = (self.crow.data_ptr(), self.col.data_ptr())
+        self._numbers = (rows, cols, height, width, blocks, *addresses)
         # By device too, since values may be moved without their indices.
         self._plans: dict[tuple[int, torch.dtype, bool], Plan] = {}
         self._sampled: dict[int, int] = {}
         self.stamp: tuple[object, ...] = ()
 
-    def spmm(self, place: Place, dtype: torch.dtype, transpose: bool) -> Plan:
-        key = (place[0], dtype, transpose)
+    def spmm(self, x: Tensor, device: int, transpose: bool) -> Plan:
+        """For x's type, and its device."""
+        key = (device, x.dtype, transpose)
         if (plan := self._plans.get(key)) is None:
-            results = native.ask(
-                _plan_spmm, 3, *place, *self._words, native.TYPES[dtype], transpose
-            )
-            plan = self._plans.setdefault(key, Plan(*results))
+            plan = self._plans.setdefault(key, Plan(*_C.spmm_plan(x, self._numbers, transpose)))
         return plan
 
-    def sddmm(self, place: Place) -> int:
-        if place[0] not in self._sampled:
-            (handle,) = native.ask(_plan_sddmm, 1, *place, *self._words)
+    def sddmm(self, x: Tensor, device: int) -> int:
+        if device not in self._sampled:
+            handle = _C.sddmm_plan(x, self._numbers)
             own(self, handle)
-            self._sampled[place[0]] = handle
-        return self._sampled[place[0]]
+            self._sampled[device] = handle
+        return self._sampled[device]
 
     def predicted_seconds(self, tokens: int) -> float:
         """Of a linear layer on an H100, by the cost model that picks the kernels."""
-        return native.ask(_predict, 1, *self._words, tokens)[0] * 1e-9
+        return _C.predict(self._numbers, tokens) * 1e-9
 
 
 def pattern_of(
@@ -100,7 +93,7 @@ def pattern_of(
     """The indices are read again with `reread`, and after a change that PyTorch has counted."""
     patterns = attached(crow)
     key = (crow.data_ptr(), col.data_ptr(), shape)
-    stamp = (col.untyped_storage(), native.version(crow), native.version(col))
+    stamp = (col.untyped_storage(), version(crow), version(col))
     known: Pattern | None = patterns.get(key)
     if known is None or known.stamp != stamp or reread:
         if captured:

@@ -1,50 +1,21 @@
 """RMSNorm, alone or after a residual addition."""
 
-import functools
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ridgeline import _native as native
+from ridgeline import _C
 from ridgeline._checks import RESULTS, check_tensor, check_vector, terms
-from ridgeline._native import MATRIX, PLACE, VECTOR, WORKSPACE, Place, matrix, vector
 from ridgeline._operator import Gradients, Operator
-
-_forward = native.bind("rms_norm", PLACE + 2 * MATRIX + VECTOR, floats=1)
-_fused = native.bind("add_rms_norm", PLACE + 4 * MATRIX + VECTOR, floats=1)
-_backward = native.bind("rms_norm_backward", PLACE + 4 * MATRIX + 2 * VECTOR + WORKSPACE, floats=1)
-_workspace = native.bind("rms_norm_workspace", PLACE + 3)
 
 
 def _like(x: Tensor, *_: object) -> Tensor:
-    return x.new_empty(*x.shape)
-
-
-def _forward_kernel(place: Place, x: Tensor, weight: Tensor | None, eps: float) -> Tensor:
-    y = _like(x)
-    held: list[Tensor] = []
-    _forward(*place, *matrix(x, held), *vector(weight, held), *matrix(y), eps)
-    return y
+    return x.new_empty(x.shape)
 
 
 def _two_like(x: Tensor, *_: object) -> tuple[Tensor, Tensor]:
     return _like(x), _like(x)
-
-
-def _fused_kernel(
-    place: Place, x: Tensor, residual: Tensor, weight: Tensor | None, eps: float
-) -> tuple[Tensor, Tensor]:
-    total, y = _two_like(x)
-    held: list[Tensor] = []
-    inputs = (*matrix(x, held), *matrix(residual, held), *vector(weight, held))
-    _fused(*place, *inputs, *matrix(total), *matrix(y), eps)
-    return total, y
-
-
-@functools.lru_cache(maxsize=1024)
-def _workspace_bytes(device: int, rows: int, cols: int) -> int:
-    return native.ask(_workspace, 1, device, 0, rows, cols)[0]
 
 
 def _new_gradients(
@@ -53,37 +24,10 @@ def _new_gradients(
     return _like(x), _like(weight) if for_weight and weight is not None else x.new_empty(0)
 
 
-def _backward_kernel(
-    place: Place,
-    x: Tensor,
-    weight: Tensor | None,
-    dy: Tensor,
-    dsum: Tensor | None,
-    eps: float,
-    for_weight: bool,
-) -> tuple[Tensor, Tensor]:
-    dx, dweight = _new_gradients(x, weight, dy, dsum, eps, for_weight)
-    held: list[Tensor] = []
-    words = matrix(x, held)
-    native.with_scratch(
-        _backward,
-        _workspace_bytes(place[0], *words[2:4]) if for_weight else 0,
-        place,
-        *words,
-        *vector(weight, held),
-        *matrix(dy, held),
-        *(native.NO_MATRIX if dsum is None else matrix(dsum, held)),
-        *matrix(dx),
-        *vector(dweight if for_weight else None),
-        eps,
-    )
-    return dx, dweight
-
-
 _gradients = Operator(
     "rms_norm_backward(Tensor x, Tensor? weight, Tensor dy, Tensor? dsum, float eps, "
     "bool for_weight) -> (Tensor, Tensor)",
-    _backward_kernel,
+    _C.rms_norm_backward,
     _new_gradients,
 )
 
@@ -106,14 +50,14 @@ def _fused_backward(ctx: Any, dsum: Tensor, dy: Tensor) -> Gradients:
 
 _rms_norm = Operator(
     "rms_norm(Tensor x, Tensor? weight, float eps) -> Tensor",
-    _forward_kernel,
+    _C.rms_norm,
     _like,
     _save,
     _norm_backward,
 )
 _add_rms_norm = Operator(
     "add_rms_norm(Tensor x, Tensor residual, Tensor? weight, float eps) -> (Tensor, Tensor)",
-    _fused_kernel,
+    _C.add_rms_norm,
     _two_like,
     _save,
     _fused_backward,

@@ -5,19 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ridgeline import _kept
-from ridgeline import _native as native
+from ridgeline import _C, _kept
 from ridgeline._dense import as_rows
-from ridgeline._native import MATRIX, PLACE, VECTOR, WORKSPACE, Place, matrix, vector
 from ridgeline._operator import Gradients, Operator
 from ridgeline._plans import pattern_of
-
-_spmm = native.bind("spmm", WORKSPACE + PLACE + 2 + 2 * MATRIX + 2 * VECTOR + 1)
-_sddmm = native.bind("sddmm", PLACE + 1 + 2 * MATRIX + VECTOR)
-
-
-def _is_captured(place: Place) -> bool:
-    return place[1] != 0 and native.capturing()  # The default stream never is.
 
 
 def _new_product(
@@ -33,11 +24,10 @@ def _new_product(
     keep: int,
 ) -> Tensor:
     outputs = cols if transpose else rows
-    return native.new_rows(x, outputs) if linear else x.new_empty(outputs, x.shape[1])
+    return x.new_empty((*x.shape[:-1], outputs) if linear else (outputs, x.shape[1]))
 
 
 def _product_kernel(
-    place: Place,
     x: Tensor,
     values: Tensor,
     crow: Tensor,
@@ -49,28 +39,19 @@ def _product_kernel(
     linear: bool,
     keep: int,
 ) -> Tensor:
-    y = _new_product(x, values, crow, col, bias, rows, cols, transpose, linear, keep)
-    captured = _is_captured(place)
+    device, stream, captured = _C.site_of(x)
     pattern = pattern_of(crow, col, (rows, cols, *values.shape), captured)
-    plan, pieces = pattern.spmm(place, x.dtype, transpose), None
-    if keep and captured:
-        pieces = _kept.pieces_for_graph(plan, values, crow)
-    elif keep:
-        pieces = _kept.kept_pieces(place, plan, values, keep)
-    held: list[Tensor] = []
-    size = plan.workspace_bytes + (plan.piece_bytes if pieces is None else 0)
-    native.with_scratch(
-        _spmm,
-        size,
-        place,
-        plan.handle,
-        pieces or 0,
-        *vector(values if pieces is None else None, held),
-        *matrix(x, held),
-        *matrix(y),
-        *vector(bias, held),
-        linear,
-    )
+    plan, outputs = pattern.spmm(x, device, transpose), cols if transpose else rows
+    if not keep:
+        copy = None
+    else:
+        copy = _kept.for_graph(plan, values, crow) if captured else _kept.for_call(plan, values)
+    if copy is None:
+        return _C.spmm(plan.handle, 0, values, x, bias, outputs, linear)
+    if captured or (keep == _kept.UNTIL_CHANGED and copy.serves(values, stream)):
+        return _C.spmm(plan.handle, copy.pieces, None, x, bias, outputs, linear)
+    y = _C.spmm(plan.handle, copy.pieces, values, x, bias, outputs, linear)
+    copy.note_filled(values, stream)
     return y
 
 
@@ -122,11 +103,10 @@ def _new_blocks(
     dtype: torch.dtype,
     *_: bool,
 ) -> Tensor:
-    return x.new_empty((col.shape[0], height, width), dtype=dtype)
+    return x.new_empty(col.shape[0], height, width, dtype=dtype)
 
 
 def _sampled_kernel(
-    place: Place,
     x: Tensor,
     y: Tensor,
     crow: Tensor,
@@ -137,8 +117,9 @@ def _sampled_kernel(
     is_gradient: bool,
 ) -> Tensor:
     values = _new_blocks(x, y, crow, col, height, width, dtype)
-    pattern = pattern_of(crow, col, (x.shape[0], y.shape[0], *values.shape), _is_captured(place))
-    _sddmm(*place, pattern.sddmm(place), *matrix(x), *matrix(y), *vector(values))
+    device, _, captured = _C.site_of(x)
+    pattern = pattern_of(crow, col, (x.shape[0], y.shape[0], *values.shape), captured)
+    _C.sddmm(pattern.sddmm(x, device), x, y, values)
     if is_gradient:
         _kept.expire_all()
     return values

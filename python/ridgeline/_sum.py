@@ -1,36 +1,17 @@
 """Sums that give the same bits on every run."""
 
-import functools
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ridgeline import _native as native
+from ridgeline import _C
 from ridgeline._checks import RESULTS, check_dtype, check_tensor
-from ridgeline._native import MATRIX, PLACE, VECTOR, WORKSPACE, Place
 from ridgeline._operator import Gradients, Operator
-
-_launch = native.bind("sum", PLACE + MATRIX + VECTOR + WORKSPACE + 1)
-_workspace = native.bind("sum_workspace", PLACE + 1)
-
-
-@functools.cache
-def _workspace_bytes(device: int) -> int:
-    return native.ask(_workspace, 1, device, 0)[0]
 
 
 def _new_sums(x: Tensor, by_rows: bool, dtype: torch.dtype) -> Tensor:
     return x.new_empty(x.shape[:-1] if by_rows else (), dtype=dtype)
-
-
-def _kernel(place: Place, x: Tensor, by_rows: bool, dtype: torch.dtype) -> Tensor:
-    result = _new_sums(x, by_rows, dtype)
-    held: list[Tensor] = []
-    words = native.row(x) if x.is_contiguous() and not by_rows else native.matrix(x, held)
-    size = _workspace_bytes(place[0])
-    native.with_scratch(_launch, size, place, *words, *native.vector(result), by_rows)
-    return result
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -44,7 +25,7 @@ def _backward(ctx: Any, dy: Tensor) -> Gradients:
 
 
 _sum = Operator(
-    "sum(Tensor x, bool by_rows, ScalarType dtype) -> Tensor", _kernel, _new_sums, _save, _backward
+    "sum(Tensor x, bool by_rows, ScalarType dtype) -> Tensor", _C.sum, _new_sums, _save, _backward
 )
 
 

@@ -1,9 +1,23 @@
-# The Python package loads this with ctypes, so it needs neither Python's headers nor PyTorch's.
-add_library(ridgeline_native MODULE dense.cpp entry.cpp nvfp4.cpp sparse.cpp)
+# ridgeline._C uses the stable ABI of Python 3.11, and none of PyTorch's headers.
+find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND)
+  if(SKBUILD)
+    message(FATAL_ERROR "The wheel needs Python's headers: on Debian and Ubuntu, python3-dev")
+  endif()
+  message(STATUS "The Python package is not built, as Python's headers are missing")
+  return()
+endif()
+
+add_library(ridgeline_native MODULE dense.cpp module.cpp nvfp4.cpp place.cpp sparse.cpp tensor.cpp
+                                    ways.cpp)
 ridgeline_target_defaults(ridgeline_native)
 ridgeline_keep_symbols_private(ridgeline_native)
-target_compile_definitions(ridgeline_native PRIVATE RIDGELINE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(ridgeline_native PRIVATE ridgeline
+# Python's symbols come from the interpreter.
+target_link_options(ridgeline_native PRIVATE LINKER:-z,undefs)
+set_target_properties(ridgeline_native PROPERTIES PREFIX "" OUTPUT_NAME _C SUFFIX .abi3.so)
+target_compile_definitions(ridgeline_native PRIVATE Py_LIMITED_API=0x030B0000
+                                                    RIDGELINE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ridgeline_native PRIVATE ridgeline Python::Module
                                                $<TARGET_NAME_IF_EXISTS:CUDA::cudart_static>)
 
 # With links to the sources beside it, PYTHONPATH=build/python is a working package.

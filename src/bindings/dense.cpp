@@ -1,4 +1,6 @@
-// The operations that need no preparation.
+// The operations that need no preparation. Each takes its operator's arguments.
+#include <array>
+
 #include "bindings/entry.hpp"
 #include "ridgeline/add.hpp"
 #include "ridgeline/gemm.hpp"
@@ -8,57 +10,112 @@
 namespace ridgeline::bindings {
 namespace {
 
-using In = const ConstMatrixView&;
-using Out = const MatrixView&;
-using MaybeIn = const std::optional<ConstMatrixView>&;
-using MaybeVector = const std::optional<ConstVectorView>&;
+using std::int64_t;
+using Maybe = std::optional<Tensor>;
 
-void call_gemm(Place at, In a, In b, Out c) {
-  gemm(a, b, c, {.stream = at.stream, .backend = at.backend});
+Object call_matmul(Tensor& x, Tensor& w) {
+  check_factor(x);
+  require(w.dims() == 2 && w.size(0) == x.cols(), "w has a row for each of x's columns");
+  const Place at(x.object());
+  const Result y = x.new_rows(w.cols());
+  const auto [a, b] = std::array{x.matrix(), w.matrix()};
+  unlocked([&] { gemm(a, b, y.view, {.stream = at.stream(), .backend = at.backend()}); });
+  return y.object;
 }
 
-void call_conv2d(Place at, const ConstNhwcView& x, const ConstNhwcView& filters, const NhwcView& y,
-                 MaybeVector bias, Size2d stride, Size2d padding, Size2d dilation) {
-  conv2d(x, filters, y, {stride, padding, dilation, at.stream, bias, at.backend});
+Object call_conv2d(Tensor& x, Tensor& w, Maybe& bias, const Object& geometry) {
+  check_factor(x);
+  const Place at(x.object());
+  const Object numbers = Object::take(PySequence_Tuple(geometry.get()));
+  const auto pair = [&](int first) {
+    return Size2d{numbers.item(first).integer(), numbers.item(first + 1).integer()};
+  };
+  const Conv2dArgs args = {pair(0), pair(2), pair(4), at.stream(), vector_of(bias), at.backend()};
+  const auto [images, filters] = std::array{x.nhwc(), w.nhwc()};
+  Tensor y = x.new_images(images.count, filters.count, conv2d_output_size(images, filters, args));
+  const NhwcView result = y.nhwc();
+  unlocked([&] { conv2d(images, filters, result, args); });
+  return y.object();
 }
 
-void call_rms_norm(Place at, In x, MaybeVector weight, Out y, float eps) {
-  rms_norm(x, weight, y, {eps, at.stream, at.backend});
+Object call_rms_norm(Tensor& x, Maybe& weight, float eps) {
+  const Place at(x.object());
+  const Result y = x.new_alike();
+  const MatrixView rows = x.matrix();
+  const auto factors = vector_of(weight);
+  unlocked([&] { rms_norm(rows, factors, y.view, {eps, at.stream(), at.backend()}); });
+  return y.object;
 }
 
-void call_add_rms_norm(Place at, In x, In residual, MaybeVector weight, Out total, Out y,
-                       float eps) {
-  add_rms_norm(x, residual, weight, total, y, {eps, at.stream, at.backend});
+Object call_add_rms_norm(Tensor& x, Tensor& residual, Maybe& weight, float eps) {
+  const Place at(x.object());
+  const auto [total, y] = std::array{x.new_alike(), x.new_alike()};
+  const auto [rows, more] = std::array{x.matrix(), residual.matrix()};
+  const auto factors = vector_of(weight);
+  unlocked([&] {
+    add_rms_norm(rows, more, factors, total.view, y.view, {eps, at.stream(), at.backend()});
+  });
+  return Object::tuple(total.object, y.object);
 }
 
-void call_rms_norm_workspace(Place at, std::int64_t rows, std::int64_t cols, std::size_t* bytes) {
-  *bytes = rms_norm_backward_workspace_bytes(rows, cols, at.backend);
+Object call_rms_norm_backward(Tensor& x, Maybe& weight, Tensor& dy, Maybe& dsum, float eps,
+                              bool for_weight) {
+  const Place at(x.object());
+  const Result dx = x.new_alike();
+  const Result dweight = for_weight && weight ? weight->new_alike() : x.new_result(0, {0});
+  const auto [rows, given] = std::array{x.matrix(), dy.matrix()};
+  const auto factors = vector_of(weight);
+  const Scratch scratch(
+      at, for_weight ? rms_norm_backward_workspace_bytes(rows.rows, rows.cols, at.backend()) : 0);
+  RmsNormBackwardArgs args = {eps, at.stream(), scratch.workspace(), {}, at.backend()};
+  if (dsum) args.dsum = dsum->matrix();
+  const auto wanted = for_weight ? std::optional(dweight.vector()) : std::nullopt;
+  unlocked([&] { rms_norm_backward(rows, factors, given, dx.view, wanted, args); });
+  return Object::tuple(dx.object, dweight.object);
 }
 
-void call_rms_norm_backward(Workspace workspace, Place at, In x, MaybeVector weight, In dy,
-                            MaybeIn dsum, Out dx, const std::optional<VectorView>& dweight,
-                            float eps) {
-  rms_norm_backward(x, weight, dy, dx, dweight, {eps, at.stream, workspace, dsum, at.backend});
+Object call_sum(Tensor& x, bool by_rows, const Object& dtype) {
+  const Place at(x.object());
+  const Result sums = x.new_result(by_rows ? x.dims() - 1 : 0, {}, dtype);
+  const MatrixView terms = !by_rows && x.is_contiguous() ? x.memory() : x.matrix();
+  const Scratch scratch(at, sum_workspace_bytes(at.backend()));
+  const SumArgs args = {at.stream(), scratch.workspace(), at.backend()};
+  unlocked([&] { (by_rows ? sum_rows : sum)(terms, sums.vector(), args); });
+  return sums.object;
 }
 
-void call_sum_workspace(Place at, std::size_t* bytes) { *bytes = sum_workspace_bytes(at.backend); }
-
-void call_sum(Workspace workspace, Place at, In x, const VectorView& result, bool by_rows) {
-  (by_rows ? sum_rows : sum)(x, result, {at.stream, workspace, at.backend});
+void call_add_into(Tensor& x, Tensor& y, Tensor& out) {
+  const Place at(x.object());
+  const auto write = [&](const MatrixView& left, const MatrixView& right, const MatrixView& to) {
+    unlocked([&] { add(left, right, to, {at.stream(), at.backend()}); });
+  };
+  if (out.has_strides_of(x) && out.has_strides_of(y) &&
+      (out.is_contiguous() || out.is_channels_last())) {
+    return write(x.memory(), y.memory(), out.memory());
+  }
+  if (out.is_matrix()) return write(x.matrix(), y.matrix(), out.matrix());
+  const Result sums = out.new_alike();
+  write(x.matrix(), y.matrix(), sums.view);
+  out.object()["copy_"](sums.object);
 }
 
-void call_add(Place at, In x, In y, Out z) { add(x, y, z, {at.stream, at.backend}); }
+Object call_add(Tensor& x, Tensor& y) {
+  Tensor out(torch().empty_like(x.object()));
+  call_add_into(x, y, out);
+  return out.object();
+}
 
 }  // namespace
 
-RIDGELINE_ENTRY(gemm)
-RIDGELINE_ENTRY(conv2d)
-RIDGELINE_ENTRY(rms_norm)
-RIDGELINE_ENTRY(add_rms_norm)
-RIDGELINE_ENTRY(rms_norm_workspace)
-RIDGELINE_ENTRY(rms_norm_backward)
-RIDGELINE_ENTRY(sum_workspace)
-RIDGELINE_ENTRY(sum)
-RIDGELINE_ENTRY(add)
+Entries dense_entries() {
+  return {entry<call_matmul>("matmul"),
+          entry<call_conv2d>("conv2d"),
+          entry<call_rms_norm>("rms_norm"),
+          entry<call_add_rms_norm>("add_rms_norm"),
+          entry<call_rms_norm_backward>("rms_norm_backward"),
+          entry<call_sum>("sum"),
+          entry<call_add>("add"),
+          entry<call_add_into>("add_into")};
+}
 
 }  // namespace ridgeline::bindings

@@ -1,6 +1,6 @@
 // Block-sparse products. A plan holds no values, so that one serves every tensor with its pattern,
 // and making one touches no stream.
-#include <memory>
+#include <array>
 #include <variant>
 
 #include "bindings/entry.hpp"
@@ -13,89 +13,118 @@ namespace {
 /// What Python owns through a pointer, and gives to `release`.
 using Held = std::variant<bsr::Plan, SddmmPlan, gpu::Buffer>;
 
-struct PlanResult {
-  Held* plan;
-  std::size_t piece_bytes;
-  std::size_t workspace_bytes;
-};
+using std::int64_t;
+using Maybe = std::optional<Tensor>;
 
-void call_spmm_plan(Place at, const BsrView& pattern, DType type, bool transpose,
-                    PlanResult* result) {
+/// From (rows, cols, height, width, blocks, crow's address, col's). Those are int32, on the host.
+BsrView pattern_of(const Object& numbers) {
+  const auto at = [&](int index) { return numbers.item(index).integer(); };
+  return {at(0),
+          at(1),
+          static_cast<int>(at(2)),
+          static_cast<int>(at(3)),
+          at(4),
+          argument_as<const void*>(numbers.item(5).get()),
+          argument_as<const void*>(numbers.item(6).get()),
+          IndexType::int32,
+          nullptr,
+          DType::fp32};
+}
+
+/// Made on the device of `x`.
+template <class Make>
+Held* hold(const Object& x, const Make& make) {
+  const Place at(x);
   const OutsideCapture outside(at);
-  auto held = std::make_unique<Held>(
-      bsr::Plan(pattern, {.backend = at.backend, .type = type, .transpose = transpose},
-                bsr::Plan::Holder::caller));
+  Held* held = nullptr;
+  unlocked([&] { held = new Held(make(at.backend())); });
+  return held;
+}
+
+/// For x's type. It returns the plan, and the bytes of its packed values.
+Object call_spmm_plan(const Tensor& x, const Object& numbers, bool transpose) {
+  check_factor(x);
+  const BsrView pattern = pattern_of(numbers);
+  const Held* const held = hold(x.object(), [&](Backend backend) {
+    return bsr::Plan(pattern, {.backend = backend, .type = x.type(), .transpose = transpose},
+                     bsr::Plan::Holder::caller);
+  });
+  return Object::tuple(held, static_cast<int64_t>(std::get<bsr::Plan>(*held).piece_bytes()));
+}
+
+void call_spmm_pack(const Held* plan, Tensor& values, std::uint16_t* pieces) {
+  const Place at(values.object());
+  const VectorView blocks = values.vector();
+  unlocked([&] { std::get<bsr::Plan>(*plan).set_values(blocks, at.stream(), pieces); });
+}
+
+/// With `values`, it first packs them into `pieces` or, if that is null, into scratch memory.
+Object call_spmm(const Held* held, std::uint16_t* pieces, Maybe& values, Tensor& x, Maybe& bias,
+                 int64_t outputs, bool linear) {
+  check_factor(x);
+  require(linear || x.dims() == 2, "x is a matrix");
   const auto& plan = std::get<bsr::Plan>(*held);
-  *result = {nullptr, plan.piece_bytes(), plan.workspace_bytes()};
-  result->plan = held.release();
+  const Place at(x.object());
+  const Result y = linear ? x.new_rows(outputs) : x.new_result(0, {outputs, x.cols()});
+  const MatrixView b = linear ? x.matrix().transposed() : x.matrix();
+  const VectorView blocks = values ? values->vector() : VectorView{};
+  const std::size_t own = pieces == nullptr ? plan.piece_bytes() : 0;
+  const Scratch scratch(at, own + plan.workspace_bytes());
+  auto* const memory = static_cast<std::byte*>(scratch.workspace().data);
+  if (pieces == nullptr) pieces = reinterpret_cast<std::uint16_t*>(memory);
+  const SpmmArgs args = {.stream = at.stream(),
+                         .workspace = {memory + own, plan.workspace_bytes()},
+                         .bias = vector_of(bias)};
+  unlocked([&] {
+    if (values) plan.set_values(blocks, at.stream(), pieces);
+    bsr::check_and_multiply(plan, pieces, b, linear ? y.view.transposed() : y.view, args);
+  });
+  return y.object;
 }
 
-void call_spmm_pack(Place at, const Held* plan, const ConstVectorView& values,
-                    std::uint16_t* pieces) {
-  std::get<bsr::Plan>(*plan).set_values(values, at.stream, pieces);
+const Held* call_sddmm_plan(const Object& x, const Object& numbers) {
+  const BsrView pattern = pattern_of(numbers);
+  return hold(x, [&](Backend backend) { return SddmmPlan(pattern, {.backend = backend}); });
 }
 
-/// With `values`, it first packs them into the start of `scratch`, and `pieces` is not read.
-void call_spmm(Workspace scratch, Place at, const Held* held, std::uint16_t* pieces,
-               const std::optional<ConstVectorView>& values, const ConstMatrixView& b,
-               const MatrixView& c, const std::optional<ConstVectorView>& bias,
-               bool transposed_operands) {
-  const auto& plan = std::get<bsr::Plan>(*held);
-  if (values) {
-    pieces = static_cast<std::uint16_t*>(scratch.data);
-    plan.set_values(*values, at.stream, pieces);
-    scratch = {static_cast<std::byte*>(scratch.data) + plan.piece_bytes(),
-               scratch.bytes - plan.piece_bytes()};
-  }
-  bsr::check_and_multiply(plan, pieces, transposed_operands ? b.transposed() : b,
-                          transposed_operands ? c.transposed() : c,
-                          {.stream = at.stream, .workspace = scratch, .bias = bias});
+void call_sddmm(const Held* plan, Tensor& x, Tensor& y, Tensor& values) {
+  const Place at(x.object());
+  const auto [left, right] = std::array{x.matrix(), y.matrix()};
+  const VectorView blocks = values.vector();
+  unlocked(
+      [&] { sddmm(std::get<SddmmPlan>(*plan), left, right, blocks, {.stream = at.stream()}); });
 }
 
-void call_sddmm_plan(Place at, const BsrView& pattern, Held** plan) {
-  const OutsideCapture outside(at);
-  *plan = new Held(SddmmPlan(pattern, {.backend = at.backend}));
+/// On x's GPU. It returns the buffer, and its address.
+Object call_allocate(const Object& x, std::size_t bytes) {
+  Held* const held = hold(x, [&](Backend) { return gpu::Buffer(bytes); });
+  return Object::tuple(held, std::get<gpu::Buffer>(*held).data());
 }
 
-void call_sddmm(Place at, const Held* plan, const ConstMatrixView& x, const ConstMatrixView& y,
-                const VectorView& values) {
-  sddmm(std::get<SddmmPlan>(*plan), x, y, values, {.stream = at.stream});
+void call_release(const Held* held) {
+  unlocked([&] { delete held; });
 }
 
-struct Allocation {
-  Held* buffer;
-  void* data;
-};
-
-void call_allocate(Place /*at*/, std::size_t bytes, Allocation* result) {
-  auto held = std::make_unique<Held>(gpu::Buffer(bytes));
-  result->data = std::get<gpu::Buffer>(*held).data();
-  result->buffer = held.release();
-}
-
-void call_release(Held* held) { delete held; }
-
-/// The time of a linear layer on an H100, which need not be there.
-void call_predict(const BsrView& pattern, std::int64_t tokens, std::int64_t* nanoseconds) {
+/// The nanoseconds of a linear layer on an H100, which need not be there.
+int64_t call_predict(const Object& numbers, int64_t tokens) {
+  const BsrView pattern = pattern_of(numbers);
   const gpu::DeviceInfo h100 = {0, "H100", 90, 132, 50 << 20};
-  const std::int64_t rows = pattern.rows;
-  const std::int64_t cols = pattern.cols;
+  const int64_t rows = pattern.rows;
+  const int64_t cols = pattern.cols;
   const bsr::Source source(pattern);
   const bsr::Layout layout = bsr::lay_out(bsr::choose_pattern(source, {}, h100), rows, cols);
   const auto candidates = bsr::candidates_for(layout, rows, h100, false, [](const bsr::Bands&) {});
   const ConstMatrixView x = {nullptr, DType::bf16, cols, tokens, 1, cols};
-  *nanoseconds = static_cast<std::int64_t>(1000 * bsr::fastest(candidates, x, h100).microseconds);
+  return static_cast<int64_t>(1000 * bsr::fastest(candidates, x, h100).microseconds);
 }
 
 }  // namespace
 
-RIDGELINE_ENTRY(spmm_plan)
-RIDGELINE_ENTRY(spmm_pack)
-RIDGELINE_ENTRY(spmm)
-RIDGELINE_ENTRY(sddmm_plan)
-RIDGELINE_ENTRY(sddmm)
-RIDGELINE_ENTRY(allocate)
-RIDGELINE_ENTRY(release)
-RIDGELINE_ENTRY(predict)
+Entries sparse_entries() {
+  return {entry<call_spmm_plan>("spmm_plan"), entry<call_spmm_pack>("spmm_pack"),
+          entry<call_spmm>("spmm"),           entry<call_sddmm_plan>("sddmm_plan"),
+          entry<call_sddmm>("sddmm"),         entry<call_allocate>("allocate"),
+          entry<call_release>("release"),     entry<call_predict>("predict")};
+}
 
 }  // namespace ridgeline::bindings

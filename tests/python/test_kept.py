@@ -5,7 +5,7 @@ import torch
 from support import assert_near, dense_of, randn, random_sparse
 
 import ridgeline
-from ridgeline import _kept
+from ridgeline import _C
 
 
 @torch.no_grad()
@@ -66,8 +66,13 @@ def test_stays_right_after(device, change):
 
 @pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
 def test_is_packed_once(device, mode, monkeypatch):
-    packings, pack = [], _kept._pack
-    monkeypatch.setattr(_kept, "_pack", lambda *words: packings.append(pack(*words)))
+    packings, multiply = [], _C.spmm
+
+    def counting(plan, pieces, values, *rest):
+        packings.extend([] if values is None else [values])
+        return multiply(plan, pieces, values, *rest)
+
+    monkeypatch.setattr(_C, "spmm", counting)
     with mode():
         a = random_sparse(48, 64, 16, 0.7)[0].to(device, torch.float32)
         for _ in range(3):

@@ -31,11 +31,12 @@ def test_the_wheel_suits_any_python_and_needs_no_compiler(tmp_path):
     pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
     output(*pip, "wheel", "--no-build-isolation", "--no-deps", *defines, "-w", tmp_path, ROOT)
     (wheel,) = tmp_path.glob("*.whl")
-    assert wheel.name.startswith(f"ridgeline-{ridgeline.__version__}-py3-none-linux_")
+    assert wheel.name.startswith(f"ridgeline-{ridgeline.__version__}-cp311-abi3-linux_")
     files = {name for name in zipfile.ZipFile(wheel).namelist() if "dist-info" not in name}
     assert {name for name in files if not name.endswith(".py")} == {
         "ridgeline/py.typed",
-        "ridgeline/libridgeline_native.so",
+        "ridgeline/_C.abi3.so",
+        "ridgeline/_C.pyi",
     }
 
     site = tmp_path / "site"
@@ -45,14 +46,13 @@ def test_the_wheel_suits_any_python_and_needs_no_compiler(tmp_path):
     assert printed.split() == ["192.0", str(site / "ridgeline/__init__.py")]
 
 
-def test_the_library_needs_neither_python_nor_pytorch_nor_cuda():
-    library = Path(ridgeline.__file__).with_name("libridgeline_native.so")
+def test_the_library_links_neither_python_nor_pytorch_nor_cuda():
+    library = Path(ridgeline.__file__).with_name("_C.abi3.so")
     needed = [line for line in output("readelf", "-d", library).splitlines() if "NEEDED" in line]
     assert needed and not any(word in line for line in needed for word in ("py", "torch", "cud"))
     symbols = [line.split() for line in output("readelf", "-W", "--dyn-syms", library).splitlines()]
     exported = {fields[7] for fields in symbols if fields[4:5] == ["GLOBAL"] and fields[6] != "UND"}
-    assert "ridgeline_spmm" in exported
-    assert all(name.startswith("ridgeline_") for name in exported)
+    assert exported == {"PyInit__C"}
 
 
 def test_the_wheels_files_hold_the_command_and_its_tracer(tmp_path):

@@ -119,7 +119,8 @@ void launch_plain(const Forward& call, const Spread& spread) {
     return reinterpret_cast<const void*>(call.fused ? kernel_of<T, true>(spread)
                                                     : kernel_of<T, false>(spread));
   });
-  Launch{kernel, &parameters, spread, call.args.stream}.queue(ceil_div(x.rows, spread.teams * plain_rows(spread.packs)));
+  Launch{kernel, &parameters, spread, call.args.stream}.queue(
+      ceil_div(x.rows, spread.teams * plain_rows(spread.packs)));
 }
 
 }  // namespace ridgeline::rmsnorm
