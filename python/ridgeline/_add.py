@@ -48,6 +48,8 @@ def _broadcast(x: Tensor, y: Tensor) -> tuple[Tensor, ...]:
 
 def add(x: Tensor, y: Tensor, *, out: Tensor | None = None) -> Tensor:
     """`x + y`, with broadcasting. `out` may be x or y itself, and then there is no gradient."""
+    if out is None and (z := _add.attempt(x, y)) is not None:
+        return z
     x, y = terms(x, y, "y")
     if x.shape != y.shape:
         x, y = _broadcast(x, y)

@@ -77,6 +77,8 @@ def _checked_weight(x: Tensor, weight: Tensor | None, eps: float) -> Tensor | No
 
 def rms_norm(x: Tensor, weight: Tensor | None = None, eps: float = 1e-6) -> Tensor:
     """`x / sqrt(mean(x², -1) + eps) * weight`, worked out in float32 and rounded to x's type."""
+    if type(eps) is float and (y := _rms_norm.attempt(x, weight, eps)) is not None:
+        return y
     check_tensor(x, "x", RESULTS)
     return _rms_norm(x, _checked_weight(x, weight, eps), float(eps))
 
@@ -85,6 +87,8 @@ def add_rms_norm(
     x: Tensor, residual: Tensor, weight: Tensor | None = None, eps: float = 1e-6
 ) -> tuple[Tensor, Tensor]:
     """`x + residual` and its `rms_norm`, in one pass."""
+    if type(eps) is float and (both := _add_rms_norm.attempt(x, residual, weight, eps)):
+        return both
     x, residual = terms(x, residual, "residual")
     if residual.shape != x.shape:
         raise ValueError(f"residual has shape {tuple(residual.shape)}, but x has {tuple(x.shape)}")

@@ -116,10 +116,10 @@ def _sampled_kernel(
     dtype: torch.dtype,
     is_gradient: bool,
 ) -> Tensor:
-    values = _new_blocks(x, y, crow, col, height, width, dtype)
+    shape = (col.shape[0], height, width)
     device, _, captured = _C.site_of(x)
-    pattern = pattern_of(crow, col, (x.shape[0], y.shape[0], *values.shape), captured)
-    _C.sddmm(pattern.sddmm(x, device), x, y, values)
+    pattern = pattern_of(crow, col, (x.shape[0], y.shape[0], *shape), captured)
+    values = _C.sddmm(pattern.sddmm(x, device), x, y, shape, dtype)
     if is_gradient:
         _kept.expire_all()
     return values

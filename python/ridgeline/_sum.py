@@ -33,6 +33,9 @@ def sum(
     x: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype: torch.dtype | None = None
 ) -> Tensor:
     """As `torch.sum`, over everything or along one dimension. Only the result is rounded."""
+    whole = dim is None and dtype is None and not keepdim and isinstance(x, Tensor)
+    if whole and (total := _sum.attempt(x, False, x.dtype)) is not None:
+        return total
     check_tensor(x, "x", RESULTS)
     if dtype is None:
         dtype = torch.float32 if x.is_cuda and torch.is_autocast_enabled("cuda") else x.dtype

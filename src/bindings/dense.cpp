@@ -17,7 +17,7 @@ Object call_matmul(Tensor& x, Tensor& w) {
   check_factor(x);
   require(w.dims() == 2 && w.size(0) == x.cols(), "w has a row for each of x's columns");
   const Place at(x.object());
-  const Result y = x.new_rows(w.cols());
+  const Result y = x.new_rows(at, w.cols());
   const auto [a, b] = std::array{x.matrix(), w.matrix()};
   unlocked([&] { gemm(a, b, y.view, {.stream = at.stream(), .backend = at.backend()}); });
   return y.object;
@@ -32,15 +32,18 @@ Object call_conv2d(Tensor& x, Tensor& w, Maybe& bias, const Object& geometry) {
   };
   const Conv2dArgs args = {pair(0), pair(2), pair(4), at.stream(), vector_of(bias), at.backend()};
   const auto [images, filters] = std::array{x.nhwc(), w.nhwc()};
-  Tensor y = x.new_images(images.count, filters.count, conv2d_output_size(images, filters, args));
-  const NhwcView result = y.nhwc();
+  const Size2d size = conv2d_output_size(images, filters, args);
+  const Result y = x.new_images(at, images.count, filters.count, size);
+  const NhwcView result = {y.view.data, x.type(),   images.count,
+                           size.height, size.width, filters.count};
   unlocked([&] { conv2d(images, filters, result, args); });
-  return y.object();
+  return y.object;
 }
 
 Object call_rms_norm(Tensor& x, Maybe& weight, float eps) {
+  require(x.dims() > 0, "x has a dimension");
   const Place at(x.object());
-  const Result y = x.new_alike();
+  const Result y = x.new_alike(at);
   const MatrixView rows = x.matrix();
   const auto factors = vector_of(weight);
   unlocked([&] { rms_norm(rows, factors, y.view, {eps, at.stream(), at.backend()}); });
@@ -48,8 +51,9 @@ Object call_rms_norm(Tensor& x, Maybe& weight, float eps) {
 }
 
 Object call_add_rms_norm(Tensor& x, Tensor& residual, Maybe& weight, float eps) {
+  require(x.dims() > 0 && residual.has_shape_of(x), "x has a dimension, and residual its shape");
   const Place at(x.object());
-  const auto [total, y] = std::array{x.new_alike(), x.new_alike()};
+  const auto [total, y] = std::array{x.new_alike(at), x.new_alike(at)};
   const auto [rows, more] = std::array{x.matrix(), residual.matrix()};
   const auto factors = vector_of(weight);
   unlocked([&] {
@@ -61,8 +65,8 @@ Object call_add_rms_norm(Tensor& x, Tensor& residual, Maybe& weight, float eps) 
 Object call_rms_norm_backward(Tensor& x, Maybe& weight, Tensor& dy, Maybe& dsum, float eps,
                               bool for_weight) {
   const Place at(x.object());
-  const Result dx = x.new_alike();
-  const Result dweight = for_weight && weight ? weight->new_alike() : x.new_result(0, {0});
+  const Result dx = x.new_alike(at);
+  const Result dweight = for_weight && weight ? weight->new_alike(at) : x.new_result(at, 0, {0});
   const auto [rows, given] = std::array{x.matrix(), dy.matrix()};
   const auto factors = vector_of(weight);
   const Scratch scratch(
@@ -76,7 +80,7 @@ Object call_rms_norm_backward(Tensor& x, Maybe& weight, Tensor& dy, Maybe& dsum,
 
 Object call_sum(Tensor& x, bool by_rows, const Object& dtype) {
   const Place at(x.object());
-  const Result sums = x.new_result(by_rows ? x.dims() - 1 : 0, {}, dtype);
+  const Result sums = x.new_result(at, by_rows ? x.dims() - 1 : 0, {}, dtype);
   const MatrixView terms = !by_rows && x.is_contiguous() ? x.memory() : x.matrix();
   const Scratch scratch(at, sum_workspace_bytes(at.backend()));
   const SumArgs args = {at.stream(), scratch.workspace(), at.backend()};
@@ -94,12 +98,21 @@ void call_add_into(Tensor& x, Tensor& y, Tensor& out) {
     return write(x.memory(), y.memory(), out.memory());
   }
   if (out.is_matrix()) return write(x.matrix(), y.matrix(), out.matrix());
-  const Result sums = out.new_alike();
+  const Result sums = out.new_alike(at);
   write(x.matrix(), y.matrix(), sums.view);
   out.object()["copy_"](sums.object);
 }
 
+/// The result is laid out as x is, if that has no gaps.
 Object call_add(Tensor& x, Tensor& y) {
+  require(y.has_shape_of(x), "y has the shape of x");
+  if (x.is_contiguous() && y.is_contiguous()) {
+    const Place at(x.object());
+    const Result z = x.new_alike(at);
+    const MatrixView sums = row_major(z.view.data, x.type(), 1, z.vector().size);
+    unlocked([&] { add(x.memory(), y.memory(), sums, {at.stream(), at.backend()}); });
+    return z.object;
+  }
   Tensor out(torch().empty_like(x.object()));
   call_add_into(x, y, out);
   return out.object();

@@ -42,7 +42,7 @@ void call_quantize(Tensor& x, Tensor& codes, Tensor& scales, const Tensor& globa
 Object call_dequantize(Tensor& codes, Tensor& scales, const Tensor& global_scale,
                        const Object& dtype) {
   const Place at(codes.object());
-  const Result x = codes.new_rows(2 * codes.cols(), dtype);
+  const Result x = codes.new_rows(at, 2 * codes.cols(), dtype);
   const nvfp4::View q = view_of(codes, scales, global_scale);
   unlocked([&] { nvfp4::dequantize(q, x.view, {at.stream(), at.backend()}); });
   return x.object;
@@ -77,7 +77,7 @@ Object call_product(Tensor& x, Maybe& scales, const Maybe& global_scale, const T
     };
     const auto first = borrow(w);
     const auto second = up ? std::optional(borrow(*up)) : std::nullopt;
-    const Result y = x.new_rows(outputs, dtype);
+    const Result y = x.new_rows(at, outputs, dtype);
     const Scratch scratch(at, scratch_bytes);
     const nvfp4::ProductArgs args = {at.stream(), scratch.workspace()};
     unlocked([&] {

@@ -53,11 +53,20 @@ Place::Place(const Object& tensor) : device_(device_of(tensor)) {
   if (before.integer() != device_) before_ = std::move(before);
 #if RIDGELINE_CUDA
   // One of autograd's threads may not have bound the device's context yet.
-  gpu::check(cudaSetDevice(static_cast<int>(device_)), "selecting the device");
+  thread_local std::int64_t bound = kHost;
+  if (bound != device_)
+    gpu::check(cudaSetDevice(static_cast<int>(device_)), "selecting the device");
+  bound = device_;
 #endif
+  gpu::pointers_vouched_for = true;
+}
+
+Object Place::empty(const Object& sizes, const Object& strides, const Object& dtype) const {
+  return (device_ == kHost ? torch().empty_on_host : torch().empty_on_gpu)(sizes, strides, dtype);
 }
 
 Place::~Place() {
+  gpu::pointers_vouched_for = false;
   if (before_.get() != nullptr) call_core(torch().restore_device, before_.get());
 }
 

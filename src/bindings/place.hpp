@@ -18,7 +18,7 @@ constexpr std::int64_t kOtherDevice = -2;
 /// (device, stream, whether that is being captured).
 Object site_of(const Object& tensor);
 
-/// While it lives, the device is current.
+/// While it lives, the device is current. Its operator has checked that all tensors are there.
 class Place {
  public:
   explicit Place(const Object& tensor);
@@ -29,6 +29,8 @@ class Place {
   [[nodiscard]] Backend backend() const { return device_ == kHost ? Backend::cpu : Backend::cuda; }
   [[nodiscard]] Stream stream() const { return stream_; }
   [[nodiscard]] Site site() const { return {device_for(backend(), "the device"), stream_}; }
+  /// A new tensor there. The sizes and the strides are plain tuples.
+  [[nodiscard]] Object empty(const Object& sizes, const Object& strides, const Object& dtype) const;
 
  private:
   std::int64_t device_;

@@ -65,7 +65,7 @@ Object call_spmm(const Held* held, std::uint16_t* pieces, Maybe& values, Tensor&
   require(linear || x.dims() == 2, "x is a matrix");
   const auto& plan = std::get<bsr::Plan>(*held);
   const Place at(x.object());
-  const Result y = linear ? x.new_rows(outputs) : x.new_result(0, {outputs, x.cols()});
+  const Result y = linear ? x.new_rows(at, outputs) : x.new_result(at, 0, {outputs, x.cols()});
   const MatrixView b = linear ? x.matrix().transposed() : x.matrix();
   const VectorView blocks = values ? values->vector() : VectorView{};
   const std::size_t own = pieces == nullptr ? plan.piece_bytes() : 0;
@@ -87,12 +87,16 @@ const Held* call_sddmm_plan(const Object& x, const Object& numbers) {
   return hold(x, [&](Backend backend) { return SddmmPlan(pattern, {.backend = backend}); });
 }
 
-void call_sddmm(const Held* plan, Tensor& x, Tensor& y, Tensor& values) {
+Object call_sddmm(const Held* plan, Tensor& x, Tensor& y, const Object& shape,
+                  const Object& dtype) {
   const Place at(x.object());
+  const auto size = [&](int dim) { return shape.item(dim).integer(); };
+  const Result values = x.new_result(at, 0, {size(0), size(1), size(2)}, dtype);
   const auto [left, right] = std::array{x.matrix(), y.matrix()};
-  const VectorView blocks = values.vector();
-  unlocked(
-      [&] { sddmm(std::get<SddmmPlan>(*plan), left, right, blocks, {.stream = at.stream()}); });
+  unlocked([&] {
+    sddmm(std::get<SddmmPlan>(*plan), left, right, values.vector(), {.stream = at.stream()});
+  });
+  return values.object;
 }
 
 /// On x's GPU. It returns the buffer, and its address.

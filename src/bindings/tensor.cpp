@@ -1,6 +1,6 @@
 #include "bindings/tensor.hpp"
 
-#include <array>
+#include <algorithm>
 
 #include "core/fail.hpp"
 
@@ -13,12 +13,12 @@ void* data_of(const Object& tensor) {
   return PyLong_AsVoidPtr(tensor.call(torch().data_ptr).get());
 }
 
-Object keywords(std::initializer_list<std::pair<Object, Object>> items) {
-  Object dict = Object::take(PyDict_New());
-  for (const auto& [name, value] : items) {
-    if (PyDict_SetItem(dict.get(), name.get(), value.get()) != 0) throw PythonError();
+/// The stride of the dimension before one with this stride and size, as PyTorch works it out.
+int64_t next_stride(int64_t stride, int64_t size) {
+  if (__builtin_mul_overflow(stride, std::max<int64_t>(size, 1), &stride)) {
+    fail(ErrorCode::too_large, "the result has too many elements");
   }
-  return dict;
+  return stride;
 }
 
 }  // namespace
@@ -57,6 +57,10 @@ bool Tensor::is_contiguous() const {
          (view_.rows == 1 || view_.row_stride == view_.cols);
 }
 
+bool Tensor::has_shape_of(const Tensor& other) const {
+  return PyObject_RichCompareBool(shape_.get(), other.shape_.get(), Py_EQ) == 1;
+}
+
 bool Tensor::has_strides_of(const Tensor& other) const {
   return PyObject_RichCompareBool(strides_.get(), other.strides_.get(), Py_EQ) == 1;
 }
@@ -84,8 +88,9 @@ VectorView Tensor::vector() {
 NhwcView Tensor::nhwc() {
   require(dims() == 4, "images and filters have 4 dimensions");
   if (!is_channels_last()) {
-    const Object format = keywords({{torch().memory_format, torch().channels_last}});
-    *this = Tensor(object_[torch().contiguous].apply(Object::tuple(), format));
+    const Object keywords = Object::take(
+        Py_BuildValue("{OO}", torch().memory_format.get(), torch().channels_last.get()));
+    *this = Tensor(object_[torch().contiguous].apply(Object::tuple(), keywords));
   }
   return {view_.data, view_.type, size(0), size(2), size(3), size(1)};
 }
@@ -94,33 +99,34 @@ MatrixView Tensor::memory() const {
   return row_major(view_.data, view_.type, 1, view_.rows * view_.cols);
 }
 
-Result Tensor::new_result(int64_t kept, std::initializer_list<int64_t> more,
+Result Tensor::new_result(const Place& at, int64_t kept, std::initializer_list<int64_t> more,
                           const Object& dtype) const {
   const int64_t count = kept + std::ssize(more);
   const Object sizes = Object::take(PyTuple_New(count));
+  const Object strides = Object::take(PyTuple_New(count));
+  int64_t stride = 1;
   int64_t rows = 1;
   int64_t cols = 1;
-  for (int64_t dim = 0; dim < count; ++dim) {
-    Object size = dim < kept ? shape_.item(dim) : Object::of(std::data(more)[dim - kept]);
-    rows *= std::exchange(cols, size.integer());
-    PyTuple_SetItem(sizes.get(), dim, size.release());
+  for (int64_t dim = count - 1; dim >= 0; --dim) {
+    const int64_t extent = dim < kept ? size(dim) : std::data(more)[dim - kept];
+    PyTuple_SetItem(sizes.get(), dim, Object::of(extent).release());
+    PyTuple_SetItem(strides.get(), dim, Object::of(stride).release());
+    stride = next_stride(stride, extent);
+    (dim == count - 1 ? cols : rows) *= extent;
   }
-  // PyTorch parses sizes faster one by one than as a tuple, and a call faster without keywords.
-  const bool same = dtype.get() == nullptr || dtype.is(dtype_);
-  Object made =
-      object_[torch().new_empty].apply(count == 0 ? Object::tuple(sizes) : sizes,
-                                       same ? Object() : keywords({{torch().dtype, dtype}}));
-  const MatrixView view =
-      row_major(data_of(made), same ? type() : torch().type_of(dtype), rows, cols);
+  const Object& type = dtype.get() == nullptr ? dtype_ : dtype;
+  Object made = at.empty(sizes, strides, type);
+  const MatrixView view = row_major(data_of(made), torch().type_of(type), rows, cols);
   return {std::move(made), view};
 }
 
-Tensor Tensor::new_images(int64_t count, int64_t channels, Size2d size) const {
-  const Object options = keywords({{torch().dtype, dtype_},
-                                   {torch().device, object_[torch().device]},
-                                   {torch().memory_format, torch().channels_last}});
-  return Tensor(
-      torch().empty.apply(Object::tuple(count, channels, size.height, size.width), options));
+Result Tensor::new_images(const Place& at, int64_t count, int64_t channels, Size2d size) const {
+  const int64_t line = next_stride(channels, size.width);
+  const Object strides = Object::tuple(next_stride(line, size.height), int64_t{1}, line, channels);
+  Object made = at.empty(Object::tuple(count, channels, size.height, size.width), strides, dtype_);
+  const MatrixView view =
+      row_major(data_of(made), type(), count * size.height * size.width, channels);
+  return {std::move(made), view};
 }
 
 std::optional<ConstVectorView> vector_of(std::optional<Tensor>& tensor) {

@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <optional>
 
-#include "bindings/torch.hpp"
+#include "bindings/place.hpp"
 #include "ridgeline/conv2d.hpp"
 
 namespace ridgeline::bindings {
@@ -28,6 +28,7 @@ class Tensor {
   [[nodiscard]] std::int64_t size(std::int64_t dim) const { return shape_.item(dim).integer(); }
   [[nodiscard]] std::int64_t cols() const { return view_.cols; }
   [[nodiscard]] bool is_contiguous() const;
+  [[nodiscard]] bool has_shape_of(const Tensor& other) const;
   [[nodiscard]] bool has_strides_of(const Tensor& other) const;
   [[nodiscard]] bool is_channels_last() const;
   /// Whether `matrix` needs no copy.
@@ -42,14 +43,17 @@ class Tensor {
   [[nodiscard]] MatrixView memory() const;
 
   /// The first `kept` of this one's sizes, and then `more`. The type is this one's, unless given.
-  [[nodiscard]] Result new_result(std::int64_t kept, std::initializer_list<std::int64_t> more,
+  [[nodiscard]] Result new_result(const Place& at, std::int64_t kept,
+                                  std::initializer_list<std::int64_t> more,
                                   const Object& dtype = {}) const;
-  [[nodiscard]] Result new_alike() const { return new_result(dims(), {}); }
-  [[nodiscard]] Result new_rows(std::int64_t width, const Object& dtype = {}) const {
-    return new_result(dims() - 1, {width}, dtype);
+  [[nodiscard]] Result new_alike(const Place& at) const { return new_result(at, dims(), {}); }
+  [[nodiscard]] Result new_rows(const Place& at, std::int64_t width,
+                                const Object& dtype = {}) const {
+    return new_result(at, dims() - 1, {width}, dtype);
   }
-  /// Of this one's type and device, and `channels_last`.
-  [[nodiscard]] Tensor new_images(std::int64_t count, std::int64_t channels, Size2d size) const;
+  /// Of this one's type, and `channels_last`. Its view has a row for each pixel.
+  [[nodiscard]] Result new_images(const Place& at, std::int64_t count, std::int64_t channels,
+                                  Size2d size) const;
 
  private:
   Object object_;

@@ -18,7 +18,9 @@ struct Torch {
   Object forward_ad = import("torch.autograd.forward_ad");
   Object tensor = root["Tensor"];
   Object parameter = root["nn"]["Parameter"];
-  Object empty = root["empty"];
+  // The allocations of compiled code, on the current device. They take half of `empty`'s time.
+  Object empty_on_host = core["_dynamo"]["guards"]["_empty_strided_cpu"];
+  Object empty_on_gpu = core["_dynamo"]["guards"]["_empty_strided_cuda"];
   Object empty_like = root["empty_like"];
   Object channels_last = root["channels_last"];
   std::array<std::pair<DType, Object>, 4> types = {{{DType::bf16, root["bfloat16"]},
@@ -38,7 +40,6 @@ struct Torch {
   Object current_level = Object::name("_current_level");
   Object current_stream = Object::name("_cuda_getCurrentRawStream");
   Object data_ptr = Object::name("data_ptr");
-  Object device = Object::name("device");
   Object dtype = Object::name("dtype");
   Object exchange_device = Object::name("_cuda_exchangeDevice");
   Object get_device = Object::name("get_device");
@@ -47,7 +48,6 @@ struct Torch {
   Object is_neg = Object::name("is_neg");
   Object is_profiling = Object::name("_is_profiler_enabled");
   Object memory_format = Object::name("memory_format");
-  Object new_empty = Object::name("new_empty");
   Object raw_alloc = Object::name("_cuda_cudaCachingAllocator_raw_alloc");
   Object raw_delete = Object::name("_cuda_cudaCachingAllocator_raw_delete");
   Object requires_grad = Object::name("requires_grad");

@@ -80,6 +80,7 @@ void require_current(int ordinal, const char* name) {
 }
 
 void require_on_device(const void* pointer, int ordinal, Stream stream, const char* name) {
+  if (pointers_vouched_for) return;
   cudaPointerAttributes attributes{};
   check(cudaPointerGetAttributes(&attributes, pointer), name);
   if (attributes.type == cudaMemoryTypeUnregistered && attributes.devicePointer == nullptr) {

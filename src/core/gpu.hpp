@@ -34,6 +34,9 @@ void require_current(int ordinal, const char* name);
 /// Refuses the argument `name` unless device `ordinal` can address it in a launch on `stream`.
 void require_on_device(const void* pointer, int ordinal, Stream stream, const char* name);
 
+/// While this is set, the thread's caller knows where its arrays lie, so the driver is not asked.
+inline thread_local bool pointers_vouched_for = false;
+
 /// Whether the pointer is to a GPU's own memory or to managed memory.
 bool is_device_memory(const void* pointer);
 
