@@ -74,6 +74,9 @@ std::vector<std::string> gaps_of(const Run& run) {
       by_row.add("Not run yet", row.label);
       continue;
     }
+    if (run.header.with_profiling && !suite.cases[row.case_index].profiled) {
+      by_row.add("No counters were read", row.label);
+    }
     if (record->gpu) devices.insert(*record->gpu);
     for (const std::string& gap : gaps_of(suite.cases[row.case_index], *record)) {
       by_row.add(gap, row.label);

@@ -37,11 +37,8 @@ Json describe(const Decision& decision) {
 
 Json describe_row(const Run& run, std::size_t r) {
   const Row& row = run.suite.rows[r];
-  Json params = Json::object();
-  for (const auto& [name, value] : row.params) {
-    params[name] = std::visit([](const auto& typed) { return Json(typed); }, value.typed);
-  }
-  Json json = {{"row", r + 1}, {"case", run.suite.cases[row.case_index].name}, {"params", params}};
+  Json json = {
+      {"row", r + 1}, {"case", run.suite.cases[row.case_index].name}, {"params", params_json(row)}};
   json.update(to_json(run.records[r].value_or(RowRecord{.failure = "it has not run"}), false));
   return json;
 }

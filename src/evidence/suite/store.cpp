@@ -114,6 +114,14 @@ fs::path captures_folder(const fs::path& folder, std::size_t row) {
   return row_folder(folder, row) / "profile";
 }
 
+Json params_json(const Row& row) {
+  Json params = Json::object();
+  for (const auto& [name, value] : row.params) {
+    params[name] = std::visit([](const auto& typed) { return Json(typed); }, value.typed);
+  }
+  return params;
+}
+
 Json to_json(const RunHeader& header) {
   return {{"id", header.id},
           {"version", header.version},
@@ -165,6 +173,7 @@ void judge_captures(const fs::path& folder, Run& run) {
   for (std::size_t r = 0; r < run.records.size(); ++r) {
     std::optional<RowRecord>& record = run.records[r];
     if (!record || record->failure) continue;
+    if (!run.suite.cases[run.suite.rows[r].case_index].profiled) continue;
     try {
       record->analysis = judge(read_profiles(captures_folder(folder, r)));
     } catch (const Error& error) {

@@ -26,6 +26,7 @@ Run load_run(const std::filesystem::path& folder);
 void judge_captures(const std::filesystem::path& folder, Run& run);
 
 // As they are stored, and reported.
+report::Json params_json(const Row& row);
 report::Json to_json(const RunHeader& header);
 report::Json to_json(const RowRecord& record, bool with_samples);
 

@@ -81,7 +81,11 @@ void check_used(const SuiteCase& spec) {
     bool used = false;
     for (const std::string& word : spec.command) used |= word.find(mark) != word.npos;
     for (const auto& [name, text] : spec.environment) used |= text.find(mark) != text.npos;
-    if (!used) refuse("neither the command nor its environment has {}", excerpt(mark));
+    if (used && spec.batch) {
+      refuse("a batch gets its parameters in a file, so it cannot have {}", excerpt(mark));
+    }
+    if (!used && !spec.batch)
+      refuse("neither the command nor its environment has {}", excerpt(mark));
   }
 }
 
@@ -98,8 +102,15 @@ SuiteCase read_case(const toml::table& table) {
   keys.read("timing", [&](const toml::node& node) {
     const std::string timing = lower(text_of(node));
     if (spec.command.empty()) refuse("is only for a command");
-    if (timing != "trace" && timing != "json") refuse(R"(must be "trace" or "json")");
     spec.traced = timing == "trace";
+    spec.batch = timing == "batch";
+    if (!spec.traced && !spec.batch && timing != "json") {
+      refuse(R"(must be "trace", "json" or "batch")");
+    }
+  });
+  keys.read("profile", [&](const toml::node& node) {
+    if (!node.is_boolean()) refuse("must be true or false");
+    spec.profiled = node.value_or(true);
   });
   keys.read("params", [&](const toml::node& node) { spec.params = params_of(node); });
   keys.read("environment", [&](const toml::node& node) {
@@ -185,6 +196,9 @@ Claim read_claim(const Suite& suite, const toml::table& table) {
     if (!claim.speedup && !claim.max_duration_ns && !claim.min_flops_per_second &&
         !claim.min_bytes_per_second && claim.checks.empty()) {
       refuse("the claim has nothing to test, such as `speedup`, `max_duration` or `require`");
+    }
+    if (!claim.checks.empty() && !suite.cases[case_index].profiled) {
+      refuse("`require` needs counters, and the case has `profile = false`");
     }
     claim.subjects = subjects_of(suite, claim, case_index, where);
   });

@@ -34,6 +34,7 @@ struct SuiteCase {
   std::vector<std::string> command{};  ///< With "{name}" for a parameter, as in `environment`.
   std::map<std::string, std::string> environment{};
   bool traced = false;  ///< Otherwise it reports its own times.
+  bool batch = false;   ///< It does so for many rows in one process.
   std::vector<Param> params{};
 
   std::int64_t repeats = 1;  ///< Processes for each row.
@@ -41,6 +42,7 @@ struct SuiteCase {
   double max_noise = 0.05;
   std::optional<double> timeout_ns{};
 
+  bool profiled = true;  ///< In a run with profiling.
   // What is traced and profiled.
   std::optional<std::string> kernel{};
   std::optional<std::string> nvtx{};

@@ -17,6 +17,7 @@
 #include "io/input.hpp"
 #include "measure/device/watch.hpp"
 #include "measure/profile/profile.hpp"
+#include "measure/suite/batch.hpp"
 
 namespace ridgeline::measure {
 namespace {
@@ -95,6 +96,17 @@ ResultFile traced_results(const fs::path& folder) {
   return file;
 }
 
+ResultFile reported(const fs::path& path) {
+  ResultFile file = io::at_place("the command's results", [&] {
+    return read_results(evidence::JsonObject(evidence::read_json(path)));
+  });
+  for (const Result& result : file.results) {
+    if (!result.samples.empty() || result.wrong || result.skipped) continue;
+    io::refuse("the command's result {} has no samples", io::excerpt(result.id.name));
+  }
+  return file;
+}
+
 /// The worst of those that matter. A traced program's total comes first.
 std::optional<double> noise_of(const std::vector<Result>& results, bool traced) {
   const auto sum_of = [](const Result& result) {
@@ -115,21 +127,18 @@ std::optional<double> noise_of(const std::vector<Result>& results, bool traced) 
 
 class RowRunner {
  public:
-  RowRunner(const evidence::Suite& suite, std::size_t index, const RunRequest& request)
+  RowRunner(const evidence::Suite& suite, std::size_t index, const RunRequest& request,
+            const std::optional<evidence::GpuConditions>& batch)
       : request_(request),
+        index_(index),
         row_(suite.rows[index]),
         spec_(suite.cases[row_.case_index]),
+        batch_(batch),
         folder_(fs::absolute(evidence::row_folder(request.folder, index))),
         captures_(fs::absolute(evidence::captures_folder(request.folder, index))),
-        results_file_(folder_ / "results.json") {
-    command_.directory = request.suite_file.parent_path();
-    command_.log = folder_ / "output.log";
-    if (spec_.timeout_ns) command_.timeout_seconds = *spec_.timeout_ns / 1e9;
-    for (const std::string& word : spec_.command) shown_.push_back(fill_in(word, row_));
-    for (const auto& [name, text] : spec_.environment)
-      command_.environment[name] = fill_in(text, row_);
-    command_.arguments = shown_;
-    if (!spec_.traced) command_.environment["RIDGELINE_RESULTS"] = results_file_;
+        results_file_(results_file(request, index, 0)),
+        command_(command_for(suite, {&index, 1}, request, 0)),
+        shown_(command_.arguments) {
     if (spec_.op.empty()) return;
     shown_ = bench_arguments(spec_, row_);
     shown_.insert(shown_.begin(), {"ridgeline", "bench"});
@@ -143,11 +152,14 @@ class RowRunner {
     RowRecord record;
     try {
       record = quietest();
-      if (request_.with_profiling) record.missing = count();
+      if (request_.with_profiling && spec_.profiled) record.missing = count();
     } catch (const Error& error) {
       record = {.failure = error.what(), .attempts = attempts_};
     }
-    fs::remove(results_file_);
+    fs::remove(folder_ / kBatchList);
+    for (std::int64_t repeat = 0; repeat <= spec_.repeats; ++repeat) {
+      fs::remove(results_file(request_, index_, repeat));
+    }
     record.command = shown_;
     return interrupts_.seen() ? std::nullopt : std::optional(std::move(record));
   }
@@ -170,14 +182,18 @@ class RowRunner {
     RowRecord record;
     Pool pool;
     GpuWatch watch;
+    bool from_batch = false;
     for (std::int64_t repeat = 1; repeat <= spec_.repeats; ++repeat) {
       if (interrupts_.seen()) io::refuse("it was interrupted");
-      const ResultFile file = spec_.traced ? trace(repeat) : ask();
+      const fs::path batched = results_file(request_, index_, repeat);
+      const bool is_there = attempts_ == 1 && fs::exists(batched);
+      from_batch |= is_there;
+      const ResultFile file = is_there ? reported(batched) : spec_.traced ? trace(repeat) : ask();
       if (!file.gpus.empty()) record.gpu = file.gpus.front();
       pool.add(file);
       if (any_wrong(file.results)) break;  // A later failure must not lose it.
     }
-    record.conditions = watch.stop();
+    record.conditions = from_batch && batch_ ? *batch_ : watch.stop();
     std::move(pool).finish(record);
     record.noise = noise_of(record.results, spec_.traced);
     record.noisy = record.noise > spec_.max_noise;
@@ -195,18 +211,13 @@ class RowRunner {
     const Exit exit = run_process(command_);
     if (!fs::exists(results_file_)) {
       if (!exit.ok()) refuse(exit);
-      io::refuse("the command wrote no results to the file that RIDGELINE_RESULTS names");
+      io::refuse("the command wrote no results to the file that {} names",
+                 spec_.batch ? "its row in RIDGELINE_ROWS" : "RIDGELINE_RESULTS");
     }
     if (!exit.ok() && !exit.status) refuse(exit);
-    ResultFile file = io::at_place("the command's results", [&] {
-      return read_results(evidence::JsonObject(evidence::read_json(results_file_)));
-    });
-    bool reports_wrong = false;
-    for (const Result& result : file.results) {
-      reports_wrong |= result.wrong.has_value();
-      if (!result.samples.empty() || result.wrong || result.skipped) continue;
-      io::refuse("the command's result {} has no samples", io::excerpt(result.id.name));
-    }
+    ResultFile file = reported(results_file_);
+    const bool reports_wrong = std::ranges::any_of(
+        file.results, [](const Result& each) { return each.wrong.has_value(); });
     // A command may well exit with an error for the wrong result that it reports.
     if (!exit.ok() && !reports_wrong) refuse(exit);
     return file;
@@ -246,8 +257,10 @@ class RowRunner {
   }
 
   const RunRequest& request_;
+  std::size_t index_;
   const evidence::Row& row_;
   const evidence::SuiteCase& spec_;
+  const std::optional<evidence::GpuConditions>& batch_;
   fs::path folder_;
   fs::path captures_;
   fs::path results_file_;
@@ -271,8 +284,9 @@ std::vector<std::string> bench_arguments(const evidence::SuiteCase& spec,
 }
 
 std::optional<RowRecord> run_row(const evidence::Suite& suite, std::size_t row,
-                                 const RunRequest& request) {
-  return RowRunner(suite, row, request).run();
+                                 const RunRequest& request,
+                                 const std::optional<evidence::GpuConditions>& batch) {
+  return RowRunner(suite, row, request, batch).run();
 }
 
 }  // namespace ridgeline::measure

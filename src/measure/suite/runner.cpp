@@ -16,6 +16,7 @@
 #include "io/output_file.hpp"
 #include "measure/device/watch.hpp"
 #include "measure/profile/process.hpp"
+#include "measure/suite/batch.hpp"
 #include "measure/suite/row.hpp"
 
 namespace ridgeline::measure {
@@ -66,6 +67,10 @@ std::optional<std::string> commit_of(const fs::path& suite_file) {
   return std::nullopt;
 }
 
+bool is_done(const std::optional<evidence::RowRecord>& record) {
+  return record && !record->failure;
+}
+
 /// Rows of one run have to be of one experiment.
 void check_same(const Run& stored, const Run& wanted, const fs::path& folder) {
   const RunHeader& was = stored.header;
@@ -85,9 +90,7 @@ void check_same(const Run& stored, const Run& wanted, const fs::path& folder) {
   same(was.with_profiling == is.with_profiling,
        was.with_profiling ? "--with-profiling" : "no profiling");
   // Where no row has results, none can be mixed with another machine's or another commit's.
-  if (std::ranges::all_of(stored.records,
-                          [](const auto& record) { return !record || record->failure; }))
-    return;
+  if (std::ranges::none_of(stored.records, is_done)) return;
   same(gpu(was) == gpu(is), "another GPU or driver");
   same(was.commit == is.commit, "another commit");
   same(was.version == is.version, "another version of ridgeline");
@@ -116,18 +119,35 @@ Run open_run(const evidence::Suite& suite, const RunRequest& request) {
   return run;
 }
 
+/// Empties the folders of the rows that one process times, from `first` on, and lists them.
+std::vector<std::size_t> prepare_rows(const Run& run, std::size_t first, const fs::path& folder) {
+  const std::size_t case_index = run.suite.rows[first].case_index;
+  const std::size_t end = run.suite.cases[case_index].batch ? run.records.size() : first + 1;
+  std::vector<std::size_t> rows;
+  for (std::size_t r = first; r < end && run.suite.rows[r].case_index == case_index; ++r) {
+    if (is_done(run.records[r])) continue;
+    fs::remove_all(evidence::row_folder(folder, r));
+    fs::create_directories(evidence::row_folder(folder, r));
+    rows.push_back(r);
+  }
+  return rows;
+}
+
 void run_rows(Run& run, const RunRequest& request) {
   const Interrupts interrupts;
+  std::vector<std::size_t> prepared;
+  std::optional<evidence::GpuConditions> batch;
   for (std::size_t r = 0; r < run.records.size() && !interrupts.seen(); ++r) {
     std::optional<evidence::RowRecord>& record = run.records[r];
-    const bool done = record && !record->failure;
     request.progress(fmt::format("[{}/{}] {}{}", r + 1, run.records.size(), run.suite.rows[r].label,
-                                 done ? ": kept from before" : ""));
-    if (done) continue;
-    const fs::path folder = evidence::row_folder(request.folder, r);
-    fs::remove_all(folder);
-    fs::create_directories(folder);
-    record = run_row(run.suite, r, request);
+                                 is_done(record) ? ": kept from before" : ""));
+    if (is_done(record)) continue;
+    if (prepared.empty() || r > prepared.back()) {
+      prepared = prepare_rows(run, r, request.folder);
+      batch.reset();
+      if (prepared.size() > 1) batch = run_batch(run.suite, prepared, request);
+    }
+    record = run_row(run.suite, r, request, batch);
     if (!record) return;
     save_row(request.folder, r, *record);
     if (record->failure) request.progress("  failed: " + *record->failure);
@@ -145,10 +165,7 @@ Run run_suite(const evidence::Suite& suite, const RunRequest& request) {
   run_rows(run, request);
   judge_captures(request.folder, run);
 
-  if (std::ranges::all_of(run.records,
-                          [](const auto& record) { return record && !record->failure; })) {
-    run.header.finished = now();
-  }
+  if (std::ranges::all_of(run.records, is_done)) run.header.finished = now();
   const evidence::Conclusion conclusion = conclude(run);
   io::OutputFile(request.folder / "report.json").write(report::run_json(run, conclusion));
   io::OutputFile(request.folder / "report.html")
