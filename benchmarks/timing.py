@@ -4,7 +4,7 @@ import math
 import statistics
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -22,14 +22,11 @@ MOST_DELAY_CYCLES = 16 * DELAY_CYCLES
 
 @dataclass(frozen=True)
 class Timing:
-    median_ns: float
-    spread: float  # The interquartile range over the median.
-    samples: int
+    samples_ns: list[float]
 
-    @staticmethod
-    def of(samples_ns: Sequence[float]) -> "Timing":
-        low, median, high = statistics.quantiles(samples_ns, n=4, method="inclusive")
-        return Timing(median, (high - low) / median, len(samples_ns))
+    @property
+    def median_ns(self) -> float:
+        return statistics.median(self.samples_ns)
 
 
 def require_gpu() -> None:
@@ -82,7 +79,7 @@ def time_burst(
         burst = _burst_ns(contenders[name], launches, flush)
         samples[name] += burst
         time.sleep(max(0.01, 3 * sum(burst) * 1e-9))
-    return {name: Timing.of(values) for name, values in samples.items()}
+    return {name: Timing(values) for name, values in samples.items()}
 
 
 def time_sustained(
@@ -113,4 +110,4 @@ def time_sustained(
         kept = pairwise(marks[windows // 2 - 1 :])
         samples[name] += [a.elapsed_time(b) * 1e6 / (captured * replays) for a, b in kept]
         time.sleep(seconds / 4)
-    return {name: Timing.of(values) for name, values in samples.items()}
+    return {name: Timing(values) for name, values in samples.items()}

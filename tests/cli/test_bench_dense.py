@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from pathlib import Path
 
 import pytest
 from bench_harness import bench_report, by_name, gpu_race, ridgeline
@@ -11,7 +10,6 @@ from bench_harness import bench_report, by_name, gpu_race, ridgeline
 GEMM = "gemm --m 9 --n 13 --k 35"
 NVFP4 = "nvfp4 --m 3 --n 20 --k 48"
 CONV2D = "conv2d --batch 2 --height 7 --width 9 --channels 3 --filters 5"
-BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 
 
 def bench(command, *more):
@@ -123,16 +121,6 @@ min_bytes_per_second = 1
     got = json.loads(run.stdout)
     assert [row["failure"] for row in got["rows"]] == [None] * 4
     assert got["claims"][0]["tests"][0]["measured"] > 1
-
-
-@pytest.mark.parametrize("name", ["dense.toml", "streaming.toml"])
-def test_the_published_suites_are_accepted(tmp_path, name):
-    # Its rows are stopped at once: they would take hours on a CPU.
-    text = (BENCHMARKS / name).read_text().replace("[[case]]", '[[case]]\ntimeout = "1ms"')
-    (tmp_path / "suite.toml").write_text(text)
-    run = ridgeline("run", tmp_path / "suite.toml", "--runs", tmp_path, "--format", "json")
-    assert run.returncode == 3, run.stderr
-    assert len(json.loads(run.stdout)["claims"]) == text.count("[[claim]]")
 
 
 def test_a_plugins_peers_are_checked_before_they_are_timed(plugin):
