@@ -3,15 +3,15 @@ include(GoogleTest)
 # A Python with pytest, NumPy and SciPy. Not cached, as set-up may make its own later.
 find_program(RIDGELINE_PYTHON python3 HINTS ${PROJECT_SOURCE_DIR}/.deps/venv/bin NO_CACHE)
 
-# ridgeline_add_gtest(NAME SOURCES file... [LIBRARIES target...])
+# ridgeline_add_gtest(NAME SOURCES file... [LIBRARIES target...] [PROPERTIES name value...])
 # Each case is a test of its own in CTest, so that CTest lists the skipped ones.
 function(ridgeline_add_gtest name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;PROPERTIES")
   add_executable(${name} ${arg_SOURCES})
   ridgeline_target_defaults(${name})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-                       PROPERTIES LABELS gtest)
+                       PROPERTIES LABELS gtest ${arg_PROPERTIES})
 endfunction()
 
 # ridgeline_add_pytest(NAME DIRECTORY [ENVIRONMENT VARIABLE=value...])

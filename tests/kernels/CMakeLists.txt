@@ -1,7 +1,16 @@
-add_library(kernel_test_support OBJECT dense.cpp)
+add_library(kernel_test_support STATIC
+            conv2d/trial.cpp
+            dense.cpp
+            gemm/trial.cpp
+            nvfp4/model.cpp
+            nvfp4/trial.cpp
+            routes/reference.cpp
+            routes/trial.cpp
+            spmm/fixture.cpp
+            streaming/trial.cpp)
 ridgeline_target_defaults(kernel_test_support)
 target_include_directories(kernel_test_support PUBLIC .)
-target_link_libraries(kernel_test_support PUBLIC ridgeline)
+target_link_libraries(kernel_test_support PUBLIC ridgeline GTest::gmock)
 
 ridgeline_add_gtest(kernels_test
                     SOURCES ../core/dtype_test.cpp
@@ -10,7 +19,6 @@ ridgeline_add_gtest(kernels_test
                             sddmm/sddmm_test.cpp
                             sddmm/tiles_test.cpp
                             spmm/bands_test.cpp
-                            spmm/fixture.cpp
                             spmm/plan_test.cpp
                             spmm/planner_test.cpp
                             spmm/product_test.cpp
@@ -19,20 +27,13 @@ ridgeline_add_gtest(kernels_test
 
 ridgeline_add_gtest(dense_test
                     SOURCES conv2d/conv2d_test.cpp
-                            conv2d/trial.cpp
                             gemm/gemm_test.cpp
-                            gemm/trial.cpp
-                            nvfp4/model.cpp
                             nvfp4/product_test.cpp
                             nvfp4/quantize_test.cpp
-                            nvfp4/trial.cpp
                             routes/fixture.cpp
                             routes/offered_test.cpp
-                            routes/reference.cpp
-                            routes/trial.cpp
                             streaming/calls_test.cpp
                             streaming/results_test.cpp
-                            streaming/trial.cpp
                     LIBRARIES kernel_test_support)
 
 if(RIDGELINE_CUDA)

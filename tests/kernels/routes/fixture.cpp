@@ -2,33 +2,14 @@
 
 #include <gmock/gmock.h>
 
-#include <chrono>
-#include <cstdio>
 #include <cstdlib>
-#include <future>
-#include <thread>
+
+#include "watchdog.hpp"
 
 namespace ridgeline::test {
 namespace {
 
 constexpr int kFailuresShown = 2;  ///< Of each route in each test.
-
-/// Ends the process unless it is destroyed in time: nothing else stops a kernel that deadlocks.
-class Watchdog {
- public:
-  explicit Watchdog(const std::string& what)
-      : thread_([what, done = done_.get_future()] {
-          if (done.wait_for(std::chrono::seconds(10)) == std::future_status::ready) return;
-          std::printf("%s: hangs\n", what.c_str());
-          std::fflush(stdout);
-          std::_Exit(1);
-        }) {}
-  ~Watchdog() { done_.set_value(); }
-
- private:
-  std::promise<void> done_;
-  std::jthread thread_;
-};
 
 bool is_left_out(const std::string& name) {
   const char* const pattern = std::getenv("RIDGELINE_SKIP_ROUTES");
@@ -55,7 +36,7 @@ void RouteTest::for_each_route(const std::string& description, const Routes& rou
     if (is_left_out(name)) continue;
     const std::string what = text("[", name, "] ", description);
     std::optional<Watchdog> watchdog;
-    if (backend == Backend::cuda) watchdog.emplace(what);
+    if (backend == Backend::cuda) watchdog.emplace(10, [&] { return what + ": hangs"; });
     std::string fault;
     try {
       fault = attempt(*route);
