@@ -24,7 +24,7 @@ bool repeats(Layout layout) {
 
 }  // namespace
 
-Dice::Dice(int64_t seed) : random(seed), budget(budget_of(scale_of(seed))) {}
+Dice::Dice(int64_t seed) : random(seed), scale(scale_of(seed)), budget(budget_of(scale)) {}
 
 int64_t Dice::spread(int64_t low, int64_t high) {
   const double power = std::uniform_real_distribution(std::log(low), std::log(high + 1))(random);

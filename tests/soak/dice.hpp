@@ -53,6 +53,7 @@ class Dice {
   Layout output_layout();
 
   Random random;
+  const Scale scale;
   const Budget budget;
 
  private:

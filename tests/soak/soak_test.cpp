@@ -15,7 +15,7 @@ namespace {
 using std::int64_t;
 
 constexpr int64_t kGpuCases = 10'000;
-constexpr int64_t kCpuCases = 200;
+constexpr int64_t kCpuCases = 600;
 
 /// Memory is measured after `warm_up` cases and at the end, and may grow by `bytes`.
 struct Allowance {

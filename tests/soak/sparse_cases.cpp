@@ -1,6 +1,7 @@
 // The block-sparse product and the sampled product.
 #include <algorithm>
 
+#include "kernels/spmm/plan.hpp"
 #include "operations.hpp"
 #include "ridgeline/sddmm.hpp"
 #include "routes/reference.hpp"
@@ -16,7 +17,27 @@ Sparse random_matrix(Dice& dice, int64_t rows, int64_t cols, double density, boo
   const auto side = [&] { return ragged ? between(dice.random, 1, 40) : 16 << dice.random() % 4; };
   const int height = side();
   const int width = ragged || dice.one_in(5) ? side() : height;
+  const auto places = static_cast<double>(ceil_div(rows, height) * ceil_div(cols, width));
+  if (!dice.one_in(8)) density = std::min(std::max(density, 3 / places), 1.0);  // Seldom empty.
   return random_sparse(dice.random, rows, cols, height, width, density);
+}
+
+/// A large one is deep enough for the planner to choose a Hopper kernel.
+Shape spmm_shape(Dice& dice, double density) {
+  if (dice.scale != Scale::large) return dice.product(std::min(2 * density, 1.0));
+  const int64_t rows = dice.spread(1000, 3000);
+  const auto depth = static_cast<double>(dice.spread(160, 280)) / density;
+  return {rows, dice.spread(2'400'000, 3'600'000) / rows, static_cast<int64_t>(depth)};
+}
+
+/// In smaller products the planner mostly takes the narrow kernel. So most are pinned to another.
+std::optional<bsr::Kernel> pinned_kernel(Dice& dice, int block) {
+  if (dice.scale == Scale::large || dice.one_in(4)) return std::nullopt;
+  if (block >= 64 && dice.one_in(3)) return bsr::Kernel::sm90;
+  for (;;) {
+    const bsr::Kernel kernel = any_of(dice.random, bsr::kGpuKernels);
+    if (kernel != bsr::Kernel::narrow && takes_edge(kernel, std::min(block, 64))) return kernel;
+  }
 }
 
 std::string text_of(const Sparse& a) {
@@ -32,8 +53,8 @@ class SpmmCase : public Case {
  public:
   SpmmCase(Dice& dice, Backend backend) : args_{.alpha = dice.alpha(), .beta = dice.beta()} {
     const double density = dice.pick({0.03, 0.1, 0.2, 0.3, 0.5, 1.0});
-    const auto [rows, width, depth] = dice.product(std::min(2 * density, 1.0));
-    const bool ragged = dice.one_in(8);
+    const auto [rows, width, depth] = spmm_shape(dice, density);
+    const bool ragged = dice.scale != Scale::large && dice.one_in(8);
     a_ = random_matrix(dice, rows, depth, density, ragged);
     description = text("spmm ", text_of(a_), ", width ", width);
     make_plan(dice, backend, !ragged && dice.one_in(3));
@@ -55,6 +76,11 @@ class SpmmCase : public Case {
     if (const std::size_t bytes = plan_->workspace_bytes(width); bytes > 0) {
       workspace_ = gpu::Buffer(std::vector<std::uint8_t>(bytes, 0x5A).data(), bytes);
       args_.workspace = {workspace_.data(), bytes};
+    }
+    // This is drawn last, as the back ends may choose different blocks.
+    if (const auto pinned = pinned_kernel(dice, plan_->block())) {
+      plan_ = bsr::Plan::pinned(*plan_, *pinned);
+      description += text(", pinned to ", name_of(*pinned));
     }
     kernel = plan_->kernel(b_view_);
   }
