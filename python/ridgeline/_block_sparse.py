@@ -245,14 +245,15 @@ def _arguments(x: Tensor, a: BlockSparse, bias: Tensor | None, is_linear: bool) 
 
 def spmm(a: BlockSparse, x: Tensor) -> Tensor:
     """`a @ x`, for a matrix or a vector x. The blocks are rounded to x's type."""
-    if (y := product.attempt(*_arguments(x, a, None, False))) is not None:
+    is_vector = isinstance(x, Tensor) and x.dim() == 1
+    if (y := product.attempt(*_arguments(x, a, None, is_vector))) is not None:
         return y
     x = factor(x, "x")
     if x.dim() not in (1, 2) or x.shape[0] != a.shape[1]:
         raise ValueError(
             f"x has shape {tuple(x.shape)}, but a needs a matrix or vector of {a.shape[1]} rows"
         )
-    return product(*_arguments(x, a, None, x.dim() == 1))
+    return product(*_arguments(x, a, None, is_vector))
 
 
 def linear(x: Tensor, a: BlockSparse, bias: Tensor | None = None) -> Tensor:

@@ -1,4 +1,5 @@
-// The operations that need no preparation. Each takes its operator's arguments.
+// The operations that need no preparation. Each takes its operator's arguments. Valid ones that
+// Python must first adapt give None, which costs far less than an exception.
 #include <array>
 
 #include "bindings/entry.hpp"
@@ -40,24 +41,32 @@ Object call_conv2d(Tensor& x, Tensor& w, Maybe& bias, const Object& geometry) {
   return y.object;
 }
 
-Object call_rms_norm(Tensor& x, Maybe& weight, float eps) {
-  require(x.dims() > 0, "x has a dimension");
+bool suits_norm(const Tensor& x, const Maybe& weight, double eps) {
+  return x.dims() > 0 && eps >= 0 && eps <= 3e38 &&
+         (!weight || weight->type() == x.type() || weight->type() == DType::fp32);
+}
+
+Object call_rms_norm(Tensor& x, Maybe& weight, double eps) {
+  if (!suits_norm(x, weight, eps)) return Object::none();
   const Place at(x.object());
   const Result y = x.new_alike(at);
   const MatrixView rows = x.matrix();
   const auto factors = vector_of(weight);
-  unlocked([&] { rms_norm(rows, factors, y.view, {eps, at.stream(), at.backend()}); });
+  unlocked([&] {
+    rms_norm(rows, factors, y.view, {static_cast<float>(eps), at.stream(), at.backend()});
+  });
   return y.object;
 }
 
-Object call_add_rms_norm(Tensor& x, Tensor& residual, Maybe& weight, float eps) {
-  require(x.dims() > 0 && residual.has_shape_of(x), "x has a dimension, and residual its shape");
+Object call_add_rms_norm(Tensor& x, Tensor& residual, Maybe& weight, double eps) {
+  if (!suits_norm(x, weight, eps) || !residual.has_shape_of(x)) return Object::none();
   const Place at(x.object());
   const auto [total, y] = std::array{x.new_alike(at), x.new_alike(at)};
   const auto [rows, more] = std::array{x.matrix(), residual.matrix()};
   const auto factors = vector_of(weight);
   unlocked([&] {
-    add_rms_norm(rows, more, factors, total.view, y.view, {eps, at.stream(), at.backend()});
+    add_rms_norm(rows, more, factors, total.view, y.view,
+                 {static_cast<float>(eps), at.stream(), at.backend()});
   });
   return Object::tuple(total.object, y.object);
 }
@@ -105,7 +114,7 @@ void call_add_into(Tensor& x, Tensor& y, Tensor& out) {
 
 /// The result is laid out as x is, if that has no gaps.
 Object call_add(Tensor& x, Tensor& y) {
-  require(y.has_shape_of(x), "y has the shape of x");
+  if (!y.has_shape_of(x)) return Object::none();
   if (x.is_contiguous() && y.is_contiguous()) {
     const Place at(x.object());
     const Result z = x.new_alike(at);

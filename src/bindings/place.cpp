@@ -62,7 +62,13 @@ Place::Place(const Object& tensor) : device_(device_of(tensor)) {
 }
 
 Object Place::empty(const Object& sizes, const Object& strides, const Object& dtype) const {
-  return (device_ == kHost ? torch().empty_on_host : torch().empty_on_gpu)(sizes, strides, dtype);
+  const Object& allocate = device_ == kHost ? torch().empty_on_host : torch().empty_on_gpu;
+  Object made = allocate(sizes, strides, dtype);
+  // As `torch.empty` does. The tests rely on it to see an element that is not written.
+  if (torch().is_deterministic().is_true() && torch().fills_new_memory().is_true()) {
+    made["fill_"](torch().root["nan"]);
+  }
+  return made;
 }
 
 Place::~Place() {

@@ -34,6 +34,12 @@ Tensor::Tensor(Object object) : object_(std::move(object)) {
     if (!error.is_a(PyExc_RuntimeError)) throw;
     fail(ErrorCode::invalid_argument, "a tensor is sparse or nested, or has no memory");
   }
+  // Autograd's tensors of zeros have no memory.
+  if (view_.data == nullptr && object_["_is_zerotensor"]().is_true()) {
+    object_ = object_["clone"]();
+    strides_ = object_.call(torch().stride);
+    view_.data = data_of(object_);
+  }
   const int64_t last = dims() - 1;
   if (last < 0) return;
   view_.cols = view_.row_stride = size(last);

@@ -21,6 +21,8 @@ struct Torch {
   // The allocations of compiled code, on the current device. They take half of `empty`'s time.
   Object empty_on_host = core["_dynamo"]["guards"]["_empty_strided_cpu"];
   Object empty_on_gpu = core["_dynamo"]["guards"]["_empty_strided_cuda"];
+  Object is_deterministic = core["_get_deterministic_algorithms"];
+  Object fills_new_memory = core["_get_deterministic_fill_uninitialized_memory"];
   Object empty_like = root["empty_like"];
   Object channels_last = root["channels_last"];
   std::array<std::pair<DType, Object>, 4> types = {{{DType::bf16, root["bfloat16"]},

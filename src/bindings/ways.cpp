@@ -47,7 +47,7 @@ Object attempt(const Object& ways, const Object& positions, const Object& argume
   try {
     return ways.item(way).apply(arguments);
   } catch (const PythonError& error) {
-    if (!error.is_a(PyExc_ValueError)) throw;
+    if (!error.is_a(PyExc_Exception)) throw;
     return Object::none();
   }
 }

@@ -149,3 +149,15 @@ def test_add_in_any_layout_and_in_place(device, first, second):
     assert ridgeline.add(x, y).cpu().equal(expected)
     assert ridgeline.add(x, y, out=x) is x
     assert x.cpu().equal(expected) and x._version > version
+
+
+def test_a_gradient_of_zeros_may_have_no_memory(device):
+    x, w = (randn(16, 16).to(device).requires_grad_() for _ in range(2))
+    for y in (ridgeline.rms_norm(x), ridgeline.matmul(x, w)):
+        assert not torch.autograd.grad(y.sgn().sum(), x)[0].any()
+
+
+def test_results_start_as_nan_in_deterministic_mode(device):
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        ridgeline.rms_norm(torch.empty_strided((2, 8), (8, 1), device=device))
+    assert [event.name for event in profile.events()].count("aten::fill_") == 2
