@@ -223,8 +223,11 @@ bool is_raw_name(std::string_view text) {
            c == '.' || c == ':';
   };
   // The counts for each instruction are the only metrics named after no hardware unit.
-  const bool by_instruction = text.starts_with("memory_") || text.starts_with("inst_executed") ||
-                              text.starts_with("thread_inst_executed");
+  const auto starts_with = [&](std::string_view start) {
+    return equal_ignoring_case(text.substr(0, start.size()), start);
+  };
+  const bool by_instruction =
+      starts_with("memory_") || starts_with("inst_executed") || starts_with("thread_inst_executed");
   return (by_instruction || text.find("__") != npos) && std::ranges::all_of(text, fits);
 }
 

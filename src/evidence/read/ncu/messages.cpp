@@ -14,9 +14,9 @@ namespace {
 constexpr auto npos = std::string_view::npos;
 constexpr std::size_t kMaxKept = 5;
 
-/// What follows `mark`, which a program's unfinished line may come before.
+/// What follows `mark`, in any case, which a program's unfinished line may come before.
 std::optional<std::string_view> after(std::string_view line, std::string_view mark) {
-  const std::size_t at = line.find(mark);
+  const std::size_t at = lower(line).find(lower(mark));
   return at == npos ? std::nullopt : std::optional(trim(line.substr(at + mark.size())));
 }
 
@@ -31,7 +31,7 @@ std::string plain(std::string_view text) {
 }
 
 std::string explain(std::string_view error) {
-  if (error.find("ERR_NVGPUCTRPERM") != npos) {
+  if (after(error, "ERR_NVGPUCTRPERM")) {
     return "ncu had no permission to read the GPU's counters (ERR_NVGPUCTRPERM). Run it as root, "
            "in a container with --cap-add=SYS_ADMIN, or load the nvidia module with "
            "NVreg_RestrictProfilingToAdminUsers=0; an nsys timeline, a `ptxas -v` log or the "
@@ -56,7 +56,7 @@ void keep(std::vector<std::string>& kept, std::string message) {
 /// Application replay names each launch again in every pass.
 bool announces_launch(std::string_view progress) {
   const std::optional<std::string_view> pass = after(progress, "replay pass ");
-  return progress.starts_with("Profiling \"") && (!pass || *pass == "1");
+  return equal_ignoring_case(progress.substr(0, 11), "Profiling \"") && (!pass || *pass == "1");
 }
 
 }  // namespace
@@ -67,8 +67,9 @@ std::string Messages::why_no_results() const {
     return fmt::format("it holds only ncu's progress lines; the results are in the report {}",
                        report);
   }
-  const auto none = std::ranges::find_if(
-      warnings, [](const std::string& warning) { return warning.find("No kernels") != npos; });
+  const auto none = std::ranges::find_if(warnings, [](const std::string& warning) {
+    return after(warning, "No kernels").has_value();
+  });
   if (none != warnings.end()) {
     return "ncu profiled no kernels; check its --kernel-name, --launch-skip and "
            "--target-processes options, and that the program launches one";
@@ -88,14 +89,16 @@ Messages read_messages(std::string_view text) {
     if (const auto error = after(*line, "==ERROR==")) {
       keep(messages.errors, explain(*error));
     } else if (const auto warning = after(*line, "==WARNING==")) {
-      if (warning->find("unmodified GPU clocks") != npos) {
+      if (after(*warning, "unmodified GPU clocks")) {
         messages.clocks_unlocked = true;
       } else {
         keep(messages.warnings, "ncu warned: " + plain(*warning));
       }
     } else if (const auto progress = after(*line, "==PROF==")) {
       if (announces_launch(*progress)) ++messages.launches_profiled;
-      if (progress->starts_with("Report: ")) messages.report = plain(progress->substr(8));
+      if (equal_ignoring_case(progress->substr(0, 8), "Report: ")) {
+        messages.report = plain(progress->substr(8));
+      }
     } else {
       continue;
     }

@@ -37,14 +37,28 @@ bool is_nan(std::string_view number) {
 
 /// The ways in which ncu says that it has no value.
 bool is_absent(std::string_view value) {
-  return value.empty() || equal_ignoring_case(value, "n/a") || value == "no data" ||
-         value.ends_with("inf");
+  const std::string text = lower(value);
+  return text.empty() || text == "n/a" || text == "no data" || text.ends_with("inf");
 }
 
 /// A heading or a table's name comes with every row, so a huge one would cost quadratic time.
 bool is_too_long(const Row& row) {
   constexpr std::size_t kLongestLabel = 1024;
   return row.label.size() + row.unit.size() + row.table.size() > kLongestLabel;
+}
+
+/// As ncu spells it: in capitals, but for the x of a shape such as 64x256x16.
+std::string opcode_in(std::string_view text) {
+  std::string opcode(text);
+  std::erase(opcode, ' ');  // Where the text page wrapped it.
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  const bool lowered = opcode == lower(opcode);
+  for (std::size_t i = 0; i < opcode.size(); ++i) {
+    char& c = opcode[i];
+    if (lowered && c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
+    if (c == 'X' && i > 0 && is_digit(opcode[i - 1]) && is_digit(opcode[i + 1])) c = 'x';
+  }
+  return opcode;
 }
 
 bool is_busy_label(std::string_view label) {
@@ -109,7 +123,8 @@ void Printed::count_row(const Row& row) {
   if (!launch_ || row.label.empty() || is_too_long(row)) return;
   // A breakdown is sorted by value, so its rows come in another order in each launch.
   const std::hash<std::string_view> hash;
-  rows_.push_back(31 * hash(row.table) + (row.table.ends_with("Breakdown") ? 0 : hash(row.label)));
+  const bool is_sorted = lower(row.table).ends_with("breakdown");
+  rows_.push_back(31 * hash(row.table) + (is_sorted ? 0 : hash(row.label)));
 }
 
 bool Printed::add(const Row& row) {
@@ -149,7 +164,8 @@ void Printed::keep(const std::string& name, const Row& row) {
     return;
   }
   // ncu's own sections list metrics of other GPUs as a matter of course.
-  const bool asked_for = row.section.empty() || row.section.starts_with("Command line");
+  const bool asked_for =
+      row.section.empty() || equal_ignoring_case(row.section.substr(0, 12), "Command line");
   if (asked_for && equal_ignoring_case(text, "n/a")) not_available_.insert(name);
 
   // ncu gives a scaled value or a percentage two or six decimals, so 1.024 there is not its own.
@@ -193,9 +209,7 @@ void Printed::keep_opcodes(std::string_view value, double total, int detail) {
     if (colon == npos) return;
     const std::optional<double> count = counts_.parse(item.substr(colon + 1));
     if (!count) return;
-    std::string opcode(item.substr(0, colon));
-    std::erase(opcode, ' ');  // Where the text page wrapped it.
-    if (*count > 0) executed[opcode] += *count;
+    if (*count > 0) executed[opcode_in(item.substr(0, colon))] += *count;
     sum += *count;
   }
   if (!(std::abs(sum - total) <= 1e-9 * total)) return;

@@ -13,8 +13,15 @@ constexpr auto npos = std::string_view::npos;
 constexpr std::size_t kMaxMessageBytes = 300;
 constexpr std::size_t kMaxMessages = 100;
 
+// These two ignore letter case.
+
 bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != npos; });
+  const std::string lowered = lower(text);
+  return std::ranges::any_of(parts, [&](auto part) { return lowered.find(lower(part)) != npos; });
+}
+
+bool starts_with(std::string_view text, std::string_view start) {
+  return equal_ignoring_case(text.substr(0, start.size()), start);
 }
 
 /// What follows nvprof's "==1234== " or "======== ". A program's unfinished line may come first.
@@ -73,7 +80,7 @@ class Log {
 
   [[noreturn]] void refuse() const {
     const auto says = [&](std::string_view words) {
-      return std::ranges::any_of(problems_, [&](auto& p) { return p.text.find(words) != npos; });
+      return std::ranges::any_of(problems_, [&](auto& p) { return contains_any(p.text, {words}); });
     };
     if (says("ERR_NVGPUCTRPERM") || says("permission")) {
       io::refuse(
@@ -108,22 +115,23 @@ class Log {
         message, {"NVPROF is profiling", "Profiling result:", "nvprof ",
                   "Profiling application:", "ERR_NVGPUCTRPERM", "profiling is not supported",
                   "CUDA profiling error", "No CUDA application was profiled"});
-    const bool is_error = message.starts_with("Error: ");
-    if (is_error || message.starts_with("Warning: ")) {
+    const bool is_error = starts_with(message, "Error: ");
+    if (is_error || starts_with(message, "Warning: ")) {
       add_problem(fmt::format("nvprof says: {}", message.substr(0, kMaxMessageBytes)),
                   is_error || contains_any(message, {"invalid timestamps", "invalid records",
                                                      "not recorded", "not profiled", "Skipping",
                                                      "ERR_NVGPUCTRPERM", "is not supported on"}));
-    } else if (message.starts_with("Profiling result:")) {
+    } else if (starts_with(message, "Profiling result:")) {
       end_process();
-    } else if (message.starts_with("Device \"") && message.ends_with('"')) {
+    } else if (starts_with(message, "Device \"") && message.ends_with('"')) {
       end_table();
       if (const auto device = device_named(message.substr(8, message.size() - 9))) {
         activity_.describe(*device);
         device_ = device->number;
       }
       in_other_section_ = false;
-    } else if (contains_any(message, {"result:", "API calls:", "NVTX ", "OpenACC", "OpenMP"})) {
+    } else if (contains_any(message, {"result:", "API calls:"}) || starts_with(message, "NVTX ") ||
+               starts_with(message, "OpenACC") || starts_with(message, "OpenMP")) {
       end_table();
       in_other_section_ = !contains_any(message, {"Metric", "Event", "Trace", "Unified Memory"});
     }
@@ -152,8 +160,8 @@ class Log {
   }
 
   void read_line(std::string_view line, const Lines& lines) {
-    if (line.starts_with("No kernels were profiled.") ||
-        line.starts_with("No events/metrics were profiled.")) {
+    if (starts_with(line, "No kernels were profiled.") ||
+        starts_with(line, "No events/metrics were profiled.")) {
       is_nvprof_ = has_result_ = true;
     }
     if (!table_) return;
