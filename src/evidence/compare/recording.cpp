@@ -5,6 +5,7 @@
 
 #include "evidence/judge/judge.hpp"
 #include "evidence/judge/names.hpp"
+#include "evidence/read/json_text.hpp"
 #include "evidence/read/read.hpp"
 #include "evidence/read/source.hpp"
 #include "evidence/read/trace/manifest.hpp"
@@ -159,10 +160,10 @@ Recording from_run(const fs::path& folder) {
 }
 
 /// Whether it is JSON of results, in any order of keys. A PyTorch trace is too long to hold whole.
-bool is_report(std::string_view head) {
-  if (head.starts_with("\xFF\xFE{")) return true;  // As PowerShell redirects it.
+bool is_report(std::string head) {
+  std::erase(head, '\0');  // Of UTF-16, as PowerShell redirects it.
   constexpr std::array kKeys = {"schema", "results", "kernels", "contenders", "benchmarks", "meta"};
-  const std::size_t start = head.find_first_not_of("\xEF\xBB\xBF \t\r\n");
+  const std::size_t start = head.find_first_not_of("\xEF\xBB\xBF\xFF\xFE \t\r\n");
   const auto has = [&](const char* key) {
     return head.find(fmt::format("\"{}\"", key)) != head.npos;
   };
@@ -186,7 +187,9 @@ Recording read_any(const fs::path& path) {
   if (fs::is_directory(path)) return from_profile(path);
   return io::at_place(path.native(), [&] {
     Source source(path);
-    if (is_report(source.head())) return from_report(JsonObject(parse_json(source.text())));
+    if (is_report(std::string(source.head()))) {
+      return from_report(JsonObject(parse_json(source.text())));
+    }
     return from_analysis(judge(read_profiles(source, path)));
   });
 }

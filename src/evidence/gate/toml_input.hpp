@@ -110,8 +110,20 @@ inline toml::table parse_toml(std::string_view text) {
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {
+    const std::int64_t number = error.source().begin.line;
+    std::string_view line;
+    for (lines = Lines(text); lines.number() < number;) {
+      const auto next = lines.next();
+      if (!next) break;
+      line = *next;
+    }
+    if (error.description().find("key-value pair") != std::string_view::npos &&
+        line.find_first_of("=[") == std::string_view::npos) {
+      io::refuse("line {}: not valid TOML: {} is no `key = value`; a title must start with #",
+                 number, io::excerpt(line));
+    }
     const bool escape = error.description().find("escape sequence") != std::string_view::npos;
-    io::refuse("line {}: not valid TOML: {}{}", error.source().begin.line, error.description(),
+    io::refuse("line {}: not valid TOML: {}{}", number, error.description(),
                escape ? "; put a regular expression in single quotes" : "");
   }
 }

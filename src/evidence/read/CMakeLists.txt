@@ -1,7 +1,7 @@
 ridgeline_evidence_library(
   ridgeline_read_common
-  SOURCES builder.cpp numbers.cpp source.cpp text.cpp
-  LIBRARIES FastFloat::fast_float ridgeline_zstd)
+  SOURCES builder.cpp json_text.cpp numbers.cpp source.cpp text.cpp
+  LIBRARIES FastFloat::fast_float nlohmann_json::nlohmann_json ridgeline_zstd)
 
 add_subdirectory(ncu)
 add_subdirectory(timeline)

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "evidence/read/formats.hpp"
+#include "evidence/read/json_text.hpp"
 #include "evidence/read/source.hpp"
 #include "evidence/read/text.hpp"
 #include "evidence/read/trace/manifest.hpp"
@@ -19,14 +20,6 @@ using namespace std::string_view_literals;
 bool is_binary(std::string_view head) {
   constexpr std::array kMagics = {"\177ELF"sv, "!<arch>\n"sv, "\x50\xED\x55\xBA"sv};
   return std::ranges::any_of(kMagics, [&](auto magic) { return head.starts_with(magic); });
-}
-
-/// An object, or an array of them. A log's "[1/8] Executing" is neither.
-bool is_json(std::string_view head) {
-  if (head.starts_with("\xEF\xBB\xBF")) head.remove_prefix(3);
-  head = trim(head);
-  if (head.starts_with('[')) head = trim(head.substr(1));
-  return head.starts_with('{') && trim(head.substr(1)).starts_with('"');
 }
 
 /// Refuses the files that are most often taken for something that can be read.
@@ -72,10 +65,8 @@ bool holds_anything(const Profile& profile) {
 std::vector<Profile> read_text(std::string_view text) {
   if (trim(text).empty()) io::refuse("the file is empty but for white space");
   std::vector<Profile> profiles;
-  if (const std::string_view start = text.substr(trim(text).data() - text.data());
-      start.starts_with(trace::kFormat) &&
-      trim(start.substr(trace::kFormat.size())).starts_with("schema")) {
-    const trace::Trace trace = trace::parse(start);
+  if (trace::is_trace(text)) {
+    const trace::Trace trace = trace::parse(text);
     profiles.push_back(trace::timeline_of({&trace, 1}));
     if (!holds_anything(profiles.front())) refuse_as_empty(profiles.front());
     return profiles;
@@ -91,6 +82,8 @@ std::vector<Profile> read_text(std::string_view text) {
   }
   if (profiles.empty() && !refusals.empty()) throw Error(refusals.front());
   if (profiles.empty()) {
+    if (is_json(text)) io::refuse("this JSON is UTF-16, and a trace must be saved as UTF-8");
+    refuse_text_above_json(text);
     io::refuse(
         "this is not a known format: it holds no output of ncu, nsys, nvprof or `ptxas -v`, and is "
         "no PyTorch trace or CUDA binary");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "evidence/read/json_text.hpp"
 #include "evidence/read/source.hpp"
 #include "io/input.hpp"
 
@@ -111,18 +112,6 @@ std::vector<double> read_times(const Json* list, std::string_view key) {
   return checked<std::vector<double>>(list, key, list_of(is_time),
                                       "a list of nanoseconds, each above 0")
       .value_or(std::vector<double>());
-}
-
-Json parse_json(std::string_view text) {
-  try {
-    return Json::parse(text);
-  } catch (const Json::exception& error) {
-    // Past "[json.exception...] ", and before a quotation that may be as long as the file.
-    const std::string_view what = error.what();
-    const std::size_t start = what.find("] ") + 2;
-    refuse("not valid JSON: {}",
-           what.substr(start, what.find("; last read") - start).substr(0, 200));
-  }
 }
 
 Json read_json(const std::filesystem::path& path) { return parse_json(Source(path).text()); }

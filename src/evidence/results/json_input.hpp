@@ -48,8 +48,6 @@ class JsonObject {
 /// A list of times above zero, or nothing for null. `key` is for the message.
 std::vector<double> read_times(const nlohmann::json* list, std::string_view key);
 
-nlohmann::json parse_json(std::string_view text);
-
 /// Its errors do not name the file.
 nlohmann::json read_json(const std::filesystem::path& path);
 

@@ -1,5 +1,6 @@
 #include "evidence/read/trace/manifest.hpp"
 
+#include "evidence/read/json_text.hpp"
 #include "evidence/read/source.hpp"
 #include "evidence/report/json.hpp"
 
@@ -36,8 +37,8 @@ std::vector<std::string> file_names(const Json& object, const char* key) {
 }
 
 Manifest parse_manifest(const std::string& text) {
-  const Json json = Json::parse(text, nullptr, false);
-  if (!json.is_object()) io::refuse("it is not a JSON object, or is damaged");
+  const Json json = parse_json(text);
+  if (!json.is_object()) io::refuse("it is not a JSON object");
   const auto schema =
       member(json, "schema", &Json::is_number_unsigned, "a whole number").get<std::uint64_t>();
   if (schema != 1) {

@@ -46,17 +46,25 @@ class Fields {
   std::string_view rest_;
 };
 
+/// Moves `lines` past the heading, and gives the schema that it names.
+std::optional<std::string_view> find_heading(Lines& lines) {
+  constexpr std::int64_t kLinesSearched = 100;
+  for (auto line = lines.next(); line && lines.number() <= kLinesSearched; line = lines.next()) {
+    Fields fields(*line);
+    if (fields.word() == kFormat && fields.word() == "schema") return fields.word();
+  }
+  return std::nullopt;
+}
+
 class Parser {
  public:
   Trace parse(std::string_view text) && {
     Lines lines(text);
-    Fields heading(lines.next().value_or(""));
-    if (heading.word() != kFormat || heading.word() != "schema") {
-      io::refuse("it does not start with \"{} schema\"", kFormat);
-    }
-    if (const std::string_view schema = heading.word(); schema != "1") {
+    const std::optional<std::string_view> schema = find_heading(lines);
+    if (!schema) io::refuse("it does not start with \"{} schema\"", kFormat);
+    if (schema != "1") {
       io::refuse("this trace has schema {}, and only schema 1 is known; it needs a later ridgeline",
-                 io::excerpt(schema));
+                 io::excerpt(*schema));
     }
     while (const auto line = lines.next()) {
       if (lines.unfinished() && trim(*line) != "end") break;  // Its last number may be cut.
@@ -197,6 +205,11 @@ class Parser {
 };
 
 }  // namespace
+
+bool is_trace(std::string_view text) {
+  Lines lines(text);
+  return find_heading(lines).has_value();
+}
 
 Trace parse(std::string_view text) { return Parser().parse(text); }
 

@@ -59,6 +59,9 @@ struct Trace {
   std::vector<std::string> gaps;  ///< Why launches may be missing.
 };
 
+/// Whether its heading is among the first lines. Those above it are passed over.
+bool is_trace(std::string_view text);
+
 Trace parse(std::string_view text);
 
 struct Narrowing {
