@@ -28,11 +28,14 @@ _UNUSED = (
 )
 
 
-def _read_json(path: Path) -> Any:
+def _read_json(path: Path, encoding: str = "utf-8-sig") -> Any:
     try:
-        return json.loads(path.read_bytes())
-    except ValueError as error:
-        raise ValueError(f"{path} is not JSON: {error}") from None
+        return json.loads(path.read_text(encoding))
+    except UnicodeError:
+        raise ValueError(f"{path} is not UTF-8; save it as that") from None
+    except json.JSONDecodeError as error:
+        found = error.doc[error.pos : error.pos + 60].partition("\n")[0]
+        raise ValueError(f"{path} is not plain JSON: {error}, at {found!r}") from None
 
 
 class _Tensors:
@@ -85,6 +88,9 @@ def _empty_model(folder: Path, dtype: torch.dtype) -> Any:
 
     if not (folder / "config.json").is_file():
         raise FileNotFoundError(f"folder is {folder}, which has no config.json")
+    for path in (folder / "config.json", folder / "generation_config.json"):
+        if path.is_file():
+            _read_json(path, "utf-8")  # As transformers will, which gives no cause when it fails.
     config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
     if (vars(config).pop("quantization_config", None) or {}).get("transform_config"):
         raise ValueError("the checkpoint's transform_config rotates activations, which is not done")

@@ -176,3 +176,37 @@ def test_bad_folders_are_named(tmp_path):
     (tmp_path / "model.safetensors").write_text("version 1 of a pointer to a large file")
     with pytest.raises(ValueError, match=r"model\.safetensors is not a safetensors file"):
         nvfp4.load(tmp_path)
+
+
+TITLE = "Results of Tuesday"
+RESAVED = {
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "blank rows": lambda text: ("\n" + text.replace("\n", "\n\n")).encode(),
+    "byte-order mark": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "title": lambda text: f"{TITLE}\n{text}".encode(),
+}
+CAUSES = {"utf-16": "not UTF-8", "title": f"line 1 .*{TITLE}"}
+
+
+@pytest.mark.parametrize("way", RESAVED)
+@pytest.mark.parametrize(
+    ("name", "causes"),
+    [
+        ("model.safetensors.index.json", CAUSES),
+        ("config.json", CAUSES | {"byte-order mark": "BOM"}),
+        ("generation_config.json", CAUSES | {"byte-order mark": "BOM"}),
+    ],
+)
+def test_resaved_json_gives_the_same_model_or_the_cause(tmp_path, name, causes, way):
+    exact = write_modelopt(tmp_path)
+    (tmp_path / "generation_config.json").write_text('{"max_length": 77}')
+    path = tmp_path / name
+    path.write_bytes(RESAVED[way](json.dumps(json.loads(path.read_text()), indent=2)))
+    if way in causes:
+        with pytest.raises(ValueError, match=f"/{name} .*{causes[way]}"):
+            nvfp4.load(tmp_path)
+    else:
+        model = nvfp4.load(tmp_path)
+        assert_logits(model, exact)
+        assert model.generation_config.max_length == 77
