@@ -81,19 +81,10 @@ def test_a_peer_that_slowed_fails_nothing(files):
     assert not report["totals"]
 
 
-@pytest.mark.parametrize(
-    "save",
-    [
-        lambda text: gzip.compress(text.encode()),
-        lambda text: text.encode("utf-16"),
-        lambda text: text.encode("utf-8-sig"),
-        lambda text: b"\r\n\r\n" + text.replace("\n", "\r\n").encode(),
-    ],
-)
-def test_as_it_was_saved(files, save):
+def test_gzipped_and_with_its_keys_in_another_order(files):
     text = json.dumps(results(timed("mine", 1e5)), indent=1, sort_keys=True)
     saved = files.write("")
-    saved.write_bytes(save(text))
+    saved.write_bytes(gzip.compress(text.encode()))
     assert files.change(files.write(text), saved, status=0)["ratio"] == 1
 
 

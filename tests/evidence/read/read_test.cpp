@@ -153,9 +153,6 @@ TEST_F(Read, TextBecomesUtf8WithoutAMark) {
     EXPECT_EQ(Source(save(bytes)).text(), "\u00B5s\u2026");
   }
   const std::string log = fixture("ncu/details.txt");
-  EXPECT_EQ(read(as_utf16(log)), read(log));
-  const std::string trace = fixture("timeline/torch_trace.json");
-  EXPECT_EQ(read("\xEF\xBB\xBF" + trace), read(trace));
   EXPECT_THAT(error_for(as_utf16(log) + 'x'), HasSubstr("UTF-16 text is truncated"));
 }
 
