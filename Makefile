@@ -2,6 +2,8 @@
 
 # One of CMakePresets.json: default, dev, no-cuda or sanitize.
 PRESET ?= default
+# Of compute-sanitizer, for gpu-sanitize.
+TOOLS ?= memcheck,racecheck,synccheck
 
 ifneq ($(filter default dev,$(PRESET)),)
 BUILD := build
@@ -13,7 +15,7 @@ endif
 # NVIDIA's installers leave the toolkit off the PATH.
 export PATH := $(PATH):/usr/local/cuda/bin
 
-.PHONY: build demo test lint format clean
+.PHONY: build demo test gpu-test gpu-sanitize test-programs lint format clean
 .NOTPARALLEL:
 
 # The tests' libraries are not asked for until the tests have been.
@@ -29,13 +31,21 @@ demo: build
 	@printf '\nRecorded on an H100: our kernel at 8192^3, block 128, density 0.22.\n'
 	$(BUILD)/bin/ridgeline analyze examples/data/spmm_h100.ncu-repz
 
-# CTest lists the GoogleTest cases that were skipped. Those of pytest are only in its log.
-test:
+test-programs:
 	@scripts/setup $(SETUP_FLAGS) test
 	cmake --preset $(PRESET)
 	cmake --build --preset $(PRESET)
+
+# CTest lists the GoogleTest cases that were skipped. Those of pytest are only in its log.
+test: test-programs
 	ctest --preset $(PRESET)
 	@sed -n '/^SKIPPED /p' $(BUILD)/Testing/Temporary/LastTest.log
+
+gpu-test: test-programs
+	.deps/venv/bin/python scripts/gpu_tests.py --build $(BUILD) $(ARGS)
+
+gpu-sanitize: test-programs
+	.deps/venv/bin/python scripts/gpu_tests.py --build $(BUILD) --sanitize $(TOOLS) $(ARGS)
 
 # Some files are compiled only with CUDA and some only without, so clang-tidy needs both builds.
 lint:
