@@ -47,8 +47,11 @@ Object attempt(const Object& ways, const Object& positions, const Object& argume
   try {
     return ways.item(way).apply(arguments);
   } catch (const PythonError& error) {
-    if (!error.is_a(PyExc_Exception)) throw;
-    return Object::none();
+    // What a wrong argument can cause. Other kinds may steer, as checkpointing's early stop does.
+    for (PyObject* const kind : {PyExc_ValueError, PyExc_MemoryError, PyExc_RuntimeError}) {
+      if (error.is_a(kind)) return Object::none();
+    }
+    throw;
   }
 }
 
