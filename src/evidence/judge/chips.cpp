@@ -5,6 +5,8 @@
 #include <charconv>
 #include <utility>
 
+#include "evidence/read/text.hpp"
+
 namespace ridgeline::evidence {
 namespace {
 
@@ -63,8 +65,9 @@ std::optional<std::string> arch_before_turing(std::string_view gpu) {
       {"V100", "sm_70"},
       {"TITAN V", "sm_70"},
   }};
+  const std::string given = lower(gpu);
   for (const auto& [name, arch] : kNames) {
-    if (gpu.find(name) != gpu.npos) return arch;
+    if (given.find(lower(name)) != std::string::npos) return arch;
   }
   return std::nullopt;
 }

@@ -130,7 +130,10 @@ def test_namesakes_in_the_code_must_agree(files):
     assert both["tensor_cores"]["verdict"] == "unknown"
 
 
-@pytest.mark.parametrize(("gpu", "verdict"), [("Tesla V100-SXM2", "unused"), ("Xavier", "unknown")])
+@pytest.mark.parametrize(
+    ("gpu", "verdict"),
+    [("Tesla V100-SXM2", "unused"), ("tesla v100-sxm2", "unused"), ("Xavier", "unknown")],
+)
 def test_nvprofs_idle_level_covers_a_v100(files, gpu, verdict):
     path = files.write(
         "==1== Profiling result:\n==1== Metric result:\n"
