@@ -158,24 +158,13 @@ void run(const CLI::App& command, const Options& options) {
   if (ceilings && !request.l2_bytes_per_second) {
     request.l2_bytes_per_second = ceilings->l2_bytes_per_second;
   }
-  const evidence::Roofline roofs = evidence::roofline(request);
-  std::optional<evidence::MeasuredRoofs> measured;
-  if (ceilings) measured = evidence::measured_roofs(roofs, *ceilings, options.time_ns);
-
-  const std::string op = options.operation != nullptr ? options.operation->name : "";
-  options.output.write(
-      [&] { return measure::device::with_measured(roofline_json(roofs, op), measured); },
-      [&] {
-        report::Document document = roofline_document(roofs);
-        if (!measured) return document;
-        if (!has_datasheet) {
-          document.blocks.emplace_back(report::Paragraph{
-              "This GPU is not in the table, so the roofs above are the measured ones too."});
-        }
-        document.blocks.emplace_back(report::Heading{"Under the measured ceilings"});
-        document.blocks.emplace_back(measure::device::measured_facts(*measured));
-        return document;
-      });
+  RooflineReport found{.roofs = evidence::roofline(request),
+                       .measured = std::nullopt,
+                       .op = options.operation != nullptr ? options.operation->name : "",
+                       .has_datasheet = has_datasheet};
+  if (ceilings) found.measured = evidence::measured_roofs(found.roofs, *ceilings, options.time_ns);
+  options.output.write([&] { return roofline_json(found); },
+                       [&] { return roofline_document(found); });
 }
 
 void add_sizes(CLI::App& command, Options& options) {

@@ -16,6 +16,7 @@ namespace {
 
 using evidence::Achieved;
 using evidence::L2Roof;
+using evidence::MeasuredRoofs;
 using evidence::Roofline;
 using report::duration;
 using report::Facts;
@@ -57,6 +58,20 @@ Json to_json(const Achieved& achieved) {
           {"impossible", achieved.impossible}};
 }
 
+Json to_json(const MeasuredRoofs& roofs) {
+  return {{"flops_per_second", or_null(roofs.flops_per_second)},
+          {"bytes_per_second", or_null(roofs.bytes_per_second)},
+          {"ridge", roofs.ridge},
+          {"floor_ns", roofs.floor_ns},
+          {"bound", name_of(roofs.bound)},
+          {"share_of_limit", or_null(roofs.share_of_limit)}};
+}
+
+std::string floor_text(double floor_ns, evidence::Bound bound) {
+  return fmt::format("{}, {}", duration(floor_ns),
+                     bound == evidence::Bound::compute ? "compute-bound" : "memory-bound (DRAM)");
+}
+
 /// "39.3 MB (39,288,832 bytes)"
 std::string size(double bytes) {
   const auto count = whole(bytes);
@@ -85,10 +100,7 @@ void add_roofs(Facts& facts, const Roofline& roofs) {
   }
   facts.rows.emplace_back("DRAM roof", fmt::format("{} at {}", duration(roofs.dram_ns),
                                                    quantity(roofs.dram_bytes_per_second, "B/s")));
-  const bool by_compute = roofs.bound == evidence::Bound::compute;
-  facts.rows.emplace_back("floor",
-                          fmt::format("{}, {}", duration(roofs.floor_ns),
-                                      by_compute ? "compute-bound" : "memory-bound (DRAM)"));
+  facts.rows.emplace_back("floor", floor_text(roofs.floor_ns, roofs.bound));
 }
 
 void add_l2(Facts& facts, const L2Roof& l2) {
@@ -138,6 +150,23 @@ void add_achieved(Facts& facts, const Roofline& roofs, const Achieved& achieved)
                        "in L2.");
 }
 
+Facts measured_facts(const MeasuredRoofs& roofs) {
+  const auto roof = [](std::optional<double> rate, const char* unit) {
+    return rate ? quantity(*rate, unit) : "the datasheet's, as it was not measured";
+  };
+  Facts facts{
+      {{"compute roof", roof(roofs.flops_per_second, "FLOP/s")},
+       {"DRAM roof", roof(roofs.bytes_per_second, "B/s")},
+       {"floor", fmt::format("{}; the ridge is at {}", floor_text(roofs.floor_ns, roofs.bound),
+                             number(roofs.ridge))}}};
+  if (const auto share = roofs.share_of_limit) {
+    facts.rows.emplace_back(
+        "reached", percent(*share) + " of the limit" +
+                       (*share > 1 ? ", which a kernel can pass by a few per cent only" : ""));
+  }
+  return facts;
+}
+
 report::Plot plot_of(const Roofline& roofs) {
   const double at_floor = roofs.request.work.flops / (roofs.floor_ns * 1e-9);
   std::vector<report::Plot::Series> series = {
@@ -155,11 +184,12 @@ report::Plot plot_of(const Roofline& roofs) {
 
 }  // namespace
 
-std::string roofline_json(const Roofline& roofs, const std::string& op) {
+std::string roofline_json(const RooflineReport& found) {
+  const Roofline& roofs = found.roofs;
   return report::dump({{"schema", 1},
                        {"gpu", roofs.request.gpu->name},
                        {"dtype", roofs.request.dtype},
-                       {"op", op.empty() ? Json() : Json(op)},
+                       {"op", found.op.empty() ? Json() : Json(found.op)},
                        {"flops", count_json(roofs.request.work.flops)},
                        {"bytes", count_json(roofs.request.work.bytes)},
                        {"intensity", roofs.intensity},
@@ -170,10 +200,12 @@ std::string roofline_json(const Roofline& roofs, const std::string& op) {
                        {"peak_flops_per_second", roofs.compute.flops_per_second},
                        {"peak_bytes_per_second", roofs.dram_bytes_per_second},
                        {"l2", roofs.l2 ? to_json(*roofs.l2) : Json()},
-                       {"achieved", roofs.achieved ? to_json(*roofs.achieved) : Json()}});
+                       {"achieved", roofs.achieved ? to_json(*roofs.achieved) : Json()},
+                       {"measured", found.measured ? to_json(*found.measured) : Json()}});
 }
 
-report::Document roofline_document(const Roofline& roofs) {
+report::Document roofline_document(const RooflineReport& found) {
+  const Roofline& roofs = found.roofs;
   Facts facts;
   add_work(facts, roofs);
   add_roofs(facts, roofs);
@@ -181,6 +213,13 @@ report::Document roofline_document(const Roofline& roofs) {
   if (roofs.achieved) add_achieved(facts, roofs, *roofs.achieved);
   report::Document document{"ridgeline roofline", {std::move(facts)}};
   if (roofs.intensity > 0) document.blocks.emplace_back(plot_of(roofs));
+  if (!found.measured) return document;
+  if (!found.has_datasheet) {
+    document.blocks.emplace_back(report::Paragraph{
+        "This GPU is not in the table, so the roofs above are the measured ones too."});
+  }
+  document.blocks.emplace_back(report::Heading{"Under the measured ceilings"});
+  document.blocks.emplace_back(measured_facts(*found.measured));
   return document;
 }
 

@@ -205,7 +205,7 @@ def test_ceilings_serve_a_gpu_that_the_table_lacks(tmp_path):
     ("text", "cause"),
     [
         ("", "empty"),
-        ("DRAM read  3.00 TB/s", "ridgeline device --format json"),
+        ("DRAM read  3.00 TB/s", "not valid JSON: .*line 1, column 1"),
         ('{"schema": 1, "gpu": "h100-sxm", "ceilings": {}}', "ridgeline device --format json"),
         ('{"gpu": ' + "[" * 200_000 + "]" * 200_000 + ', "a": 1}', "ridgeline device"),
         ('{"schema": 2}', "schema 2"),

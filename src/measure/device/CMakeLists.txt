@@ -8,7 +8,7 @@ ridgeline_target_defaults(ridgeline_device)
 target_link_libraries(
   ridgeline_device
   PUBLIC ridgeline_gpu_watch ridgeline_measure ridgeline_paper ridgeline_report
-  PRIVATE ridgeline_fmt Threads::Threads)
+  PRIVATE ridgeline_fmt ridgeline_results Threads::Threads)
 
 if(RIDGELINE_CUDA)
   set(portable_sources memory_kernels.cu mma_sync_kernel.cu)

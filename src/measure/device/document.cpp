@@ -111,23 +111,4 @@ report::Document survey_document(const Survey& survey) {
   return {"ridgeline device", {machine_facts(survey.machine), table, notes}};
 }
 
-report::Facts measured_facts(const evidence::MeasuredRoofs& roofs) {
-  const auto roof = [](std::optional<double> rate, const char* unit) {
-    return rate ? quantity(*rate, unit) : "the datasheet's, as it was not measured";
-  };
-  report::Facts facts{
-      {{"compute roof", roof(roofs.flops_per_second, "FLOP/s")},
-       {"DRAM roof", roof(roofs.bytes_per_second, "B/s")},
-       {"floor", fmt::format("{}, {}; the ridge is at {}", report::duration(roofs.floor_ns),
-                             roofs.bound == evidence::Bound::compute ? "compute-bound"
-                                                                     : "memory-bound (DRAM)",
-                             report::number(roofs.ridge))}}};
-  if (const auto share = roofs.share_of_limit) {
-    facts.rows.emplace_back(
-        "reached", percent(*share) + " of the limit" +
-                       (*share > 1 ? ", which a kernel can pass by a few per cent only" : ""));
-  }
-  return facts;
-}
-
 }  // namespace ridgeline::measure::device

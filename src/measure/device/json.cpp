@@ -1,9 +1,12 @@
 #include "evidence/report/json.hpp"
 
 #include <algorithm>
+#include <filesystem>
+#include <system_error>
 
 #include "evidence/paper/gpus.hpp"
 #include "evidence/report/conditions_json.hpp"
+#include "evidence/results/json_input.hpp"
 #include "io/input.hpp"
 #include "measure/device/report.hpp"
 
@@ -73,9 +76,7 @@ std::optional<double> rate_of(const nlohmann::json& ceilings, const Ceiling& cei
   return rate.get<double>();
 }
 
-evidence::MeasuredCeilings parse_ceilings(const std::string& text) {
-  // Not `Json`, which copies nested values, recursively, as an object grows.
-  const auto json = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
+evidence::MeasuredCeilings ceilings_in(const nlohmann::json& json) {
   const nlohmann::json& schema = member(json, "schema");
   const nlohmann::json& name = member(member(json, "gpu"), "name");
   const nlohmann::json& ceilings = member(json, "ceilings");
@@ -113,23 +114,12 @@ std::string survey_json(const Survey& survey) {
 
 evidence::MeasuredCeilings read_ceilings(const std::string& path) {
   return io::at_place(path, [&] {
-    const std::string text = io::InputFile(path).take(kMostBytes + 1);
-    if (text.size() > kMostBytes) io::refuse("a file of ceilings is at most 1 MiB");
-    return parse_ceilings(text);
+    std::error_code no_size;  // As of a pipe, which has the limit of all text.
+    if (std::filesystem::file_size(path, no_size) > kMostBytes && !no_size) {
+      io::refuse("a file of ceilings is at most 1 MiB");
+    }
+    return ceilings_in(evidence::read_json(path));
   });
-}
-
-std::string with_measured(const std::string& json,
-                          const std::optional<evidence::MeasuredRoofs>& roofs) {
-  Json whole = Json::parse(json);
-  whole["measured"] = !roofs ? Json()
-                             : Json{{"flops_per_second", or_null(roofs->flops_per_second)},
-                                    {"bytes_per_second", or_null(roofs->bytes_per_second)},
-                                    {"ridge", roofs->ridge},
-                                    {"floor_ns", roofs->floor_ns},
-                                    {"bound", name_of(roofs->bound)},
-                                    {"share_of_limit", or_null(roofs->share_of_limit)}};
-  return report::dump(whole);
 }
 
 }  // namespace ridgeline::measure::device
