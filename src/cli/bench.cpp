@@ -42,7 +42,7 @@ void exit_if_wrong(const BenchReport& report) {
   if (failure == nullptr) return;
   std::cerr << "ridgeline: the result of " << failure->name
             << " failed its check: " << failure->reason << '\n';
-  throw CLI::RuntimeError(1);
+  throw CLI::RuntimeError(kFailed);
 }
 
 void add_dtype(CLI::App& op, BenchRequest& request) {

@@ -23,9 +23,6 @@ using evidence::Analysis;
 using evidence::Outcome;
 using evidence::Policy;
 
-constexpr int kFailed = 1;
-constexpr int kCannotTell = 3;
-
 struct Options {
   EvidenceInput input;
   std::vector<std::string> requirements;

@@ -54,7 +54,7 @@ void compare(const Options& options) {
   const Comparison comparison = evidence::compare(baseline, current, options.compare);
   options.output.write([&] { return report::comparison_json(comparison); },
                        [&] { return report::comparison_document(comparison); });
-  if (comparison.outcome == Comparison::Outcome::regressed) throw CLI::RuntimeError(1);
+  if (comparison.outcome == Comparison::Outcome::regressed) throw CLI::RuntimeError(kFailed);
   if (comparison.outcome == Comparison::Outcome::no_regression) return;
   for (const std::string& obstacle : comparison.obstacles) {
     std::cerr << "ridgeline: cannot tell: " << report::printable(obstacle) << '\n';
@@ -62,7 +62,7 @@ void compare(const Options& options) {
   if (comparison.changes.empty() || baseline.incomplete || current.incomplete) {
     if (!comparison.forced) std::cerr << "ridgeline: --force compares them all the same\n";
   }
-  throw CLI::RuntimeError(3);
+  throw CLI::RuntimeError(kCannotTell);
 }
 
 }  // namespace

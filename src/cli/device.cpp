@@ -22,7 +22,7 @@ void run(const ReportOutput& output) {
               << '\n';
     failed = true;
   }
-  if (failed) throw CLI::RuntimeError(1);
+  if (failed) throw CLI::RuntimeError(kFailed);
 }
 
 }  // namespace

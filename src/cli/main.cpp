@@ -11,8 +11,8 @@
 
 namespace {
 
-constexpr int kUnusable = 2;    // Bad usage, or input that cannot be used.
-constexpr int kCannotTell = 3;  // No GPU, or it failed.
+using ridgeline::cli::kCannotTell;
+using ridgeline::cli::kUnusable;
 
 int fail(int status, std::string_view message) {
   std::cerr << "ridgeline: " << message << '\n';

@@ -20,9 +20,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kUnusable = 2;
-constexpr int kSomethingMissing = 3;
-
 /// As in `analyze`.
 constexpr std::int64_t kSections = 5;
 
@@ -102,8 +99,7 @@ void profile(const Options& options, const std::vector<std::string>& remaining) 
   for (const std::string& missing : outcome.missing) tell(missing);
   tell(fmt::format("the profile is kept in {}", request.folder.native()));
   if (outcome.missing.empty()) return;
-  throw CLI::RuntimeError(outcome.all_left_out && outcome.exit.ok() ? kUnusable
-                                                                    : kSomethingMissing);
+  throw CLI::RuntimeError(outcome.all_left_out && outcome.exit.ok() ? kUnusable : kCannotTell);
 }
 
 }  // namespace

@@ -106,7 +106,7 @@ void run(const Options& options) {
   options.output.write([&] { return report::run_json(run, conclusion); },
                        [&] { return report::run_document(run, conclusion); });
   if (conclusion.support != Support::supported)
-    throw CLI::RuntimeError(conclusion.support == Support::refuted ? 1 : 3);
+    throw CLI::RuntimeError(conclusion.support == Support::refuted ? kFailed : kCannotTell);
 }
 
 }  // namespace
