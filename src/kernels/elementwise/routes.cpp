@@ -10,14 +10,11 @@ Routes gpu_routes(const Add& call, const gpu::DeviceInfo& /*device*/) {
       rows_are_aligned(call.x) && rows_are_aligned(call.y) && rows_are_aligned(call.z);
   const std::int64_t row_packs = ceil_div(call.z.cols, pack_size(call.z.type));
   // Small tiles keep the addresses that are under way close together, and the last wave short.
+  constexpr int kThreads = 256;
+  const Spread plain = {.method = Spread::Method::plain, .lanes = kThreads, .packs = 1};
   Candidates candidates;
-  for (const int threads : {128, 256, 512}) {
-    Spread spread = filling(threads, 1, row_packs, aligned);
-    if (aligned && call.z.rows == 1) {
-      spread = {.method = Spread::Method::plain, .lanes = threads, .packs = 1};
-    }
-    candidates.offer(spread, octaves(threads, 256));
-  }
+  candidates.offer(aligned && call.z.rows == 1 ? plain : filling(kThreads, 1, row_packs, aligned),
+                   0);
   return candidates.routes();
 }
 

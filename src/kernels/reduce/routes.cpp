@@ -34,18 +34,16 @@ Routes gpu_routes(const Sum& call, const gpu::DeviceInfo& device) {
   };
   Candidates candidates;
   // An SM of any GPU holds 1,024 threads, whose loads cover the latency of DRAM.
-  for (const auto& [threads, ctas_per_sm] : {std::pair(512, 2), {256, 4}, {1024, 1}, {512, 1}}) {
+  for (const auto& [threads, ctas_per_sm] : {std::pair(512, 2), {256, 4}}) {
     const Spread spread = split(threads, ctas_per_sm);
     if (!one_row || parts_of(call, spread, device) > 1) candidates.offer(spread, 1);
   }
   // More CTAs than run at once let the quicker SMs take more. That is for one sum only, so that
   // CTAs that wait can never fill the GPU.
   const bool is_long = x.rows * x.cols * size_of(x.type) >= int64_t{64} << 20;
-  for (const auto& [threads, ctas_per_sm] : {std::pair(512, 8), {256, 30}}) {
-    const Spread spread = split(threads, ctas_per_sm);
-    if (call.result.size == 1 &&
-        parts_of(call, spread, device) > 1024 / threads * device.multiprocessors)
-      candidates.offer(spread, threads == 512 && is_long ? 0.5 : 1.5);
+  const Spread many = split(512, 8);
+  if (call.result.size == 1 && parts_of(call, many, device) > 2 * device.multiprocessors) {
+    candidates.offer(many, is_long ? 0.5 : 1.5);
   }
   if (!one_row) return candidates.routes();
 
