@@ -4,7 +4,8 @@ from ridgeline import nn, nvfp4
 from ridgeline._add import add
 from ridgeline._block_sparse import BlockSparse, linear, sddmm, spmm
 from ridgeline._C import VERSION as _VERSION
-from ridgeline._dense import conv2d, matmul
+from ridgeline._conv2d import conv2d
+from ridgeline._matmul import matmul
 from ridgeline._rms_norm import add_rms_norm, rms_norm
 from ridgeline._sparsify import PrunedLayer, SparsifyReport, sparsify
 from ridgeline._sum import sum

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ridgeline import _C, _kept
-from ridgeline._dense import as_rows
+from ridgeline._matmul import as_rows
 from ridgeline._operator import Gradients, Operator
 from ridgeline._plans import pattern_of
 

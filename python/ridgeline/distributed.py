@@ -20,7 +20,7 @@ from ridgeline import _bsr, _kept
 from ridgeline._block_sparse import BlockSparse, layer_linear
 from ridgeline._sparse_linear import ARRAYS, BlockSparseLinear
 
-__all__ = ["ShardBlockColumns", "ShardBlockRows"]
+__all__ = ["ShardBlockColumns", "ShardBlockRows", "ShardedBlockSparseLinear"]
 
 
 class _Style(ParallelStyle):
