@@ -70,7 +70,7 @@ void add_shared(CLI::App& op, BenchRequest& request, ReportOutput& output) {
 /// Ends the options of an operation that has routes and the usual report, and has `op` run it.
 template <class Request, class Bench>
 void finish(CLI::App& op, const std::shared_ptr<Options<Request>>& options, Bench bench) {
-  op.add_flag("--sweep", options->request.sweep, "Also time our other tile configurations");
+  op.add_flag("--sweep", options->request.sweep, "Also time our other kernels and launch shapes");
   add_shared(op, options->request, options->output);
   op.callback([options, bench] {
     options->check_output();

@@ -127,7 +127,7 @@ void add_profile_command(CLI::App& app) {
                 " is not an option; the command goes last, after --");
       });
   command.prefix_command();
-  add_text("-o,--output", options->folder, "DIR",
+  add_text("-o,--folder", options->folder, "DIR",
            "A new or empty folder for the profile (default ridgeline-profile, numbered)");
   command.add_flag("--trace-only", request.trace_only, "Run once, and collect no counters");
   add_text("--kernel", request.kernel, "REGEX",

@@ -46,14 +46,14 @@ Json to_json(const L2Roof& l2) {
           {"flops_per_second", or_null(l2.flops_per_second)},
           {"floor_ns", or_null(l2.floor_ns)},
           {"binds", or_null(l2.binds)},
-          {"share_of_limit", or_null(l2.share)}};
+          {"share_of_roof", or_null(l2.share)}};
 }
 
 Json to_json(const Achieved& achieved) {
-  return {{"time_ns", achieved.time_ns},
+  return {{"duration_ns", achieved.time_ns},
           {"flops_per_second", achieved.flops_per_second},
           {"bytes_per_second", achieved.bytes_per_second},
-          {"share_of_limit", achieved.share_of_limit},
+          {"share_of_roof", achieved.share_of_limit},
           {"headroom", or_null(achieved.headroom)},
           {"impossible", achieved.impossible}};
 }
@@ -64,7 +64,7 @@ Json to_json(const MeasuredRoofs& roofs) {
           {"ridge", roofs.ridge},
           {"floor_ns", roofs.floor_ns},
           {"bound", name_of(roofs.bound)},
-          {"share_of_limit", or_null(roofs.share_of_limit)}};
+          {"share_of_roof", or_null(roofs.share_of_limit)}};
 }
 
 std::string floor_text(double floor_ns, evidence::Bound bound) {
@@ -196,7 +196,7 @@ std::string roofline_json(const RooflineReport& found) {
                        {"ridge", roofs.ridge},
                        {"floor_ns", roofs.floor_ns},
                        {"bound", name_of(roofs.bound)},
-                       {"tensor_cores", roofs.compute.tensor_cores},
+                       {"uses_tensor_cores", roofs.compute.tensor_cores},
                        {"peak_flops_per_second", roofs.compute.flops_per_second},
                        {"peak_bytes_per_second", roofs.dram_bytes_per_second},
                        {"l2", roofs.l2 ? to_json(*roofs.l2) : Json()},

@@ -53,8 +53,8 @@ def test_the_dual_gemm_on_hopper_computes_in_16_bits_on_the_same_bytes():
 
 def test_a_time_gives_the_share_of_the_limit():
     paper = report("--gpu h100 --dtype fp32 --flops 1GFLOP --bytes 3.35GB --time 2ms")
-    assert (paper["bound"], paper["tensor_cores"]) == ("dram", False)
-    assert paper["achieved"]["share_of_limit"] == pytest.approx(0.5)
+    assert (paper["bound"], paper["uses_tensor_cores"]) == ("dram", False)
+    assert paper["achieved"]["share_of_roof"] == pytest.approx(0.5)
     assert paper["achieved"]["headroom"] == pytest.approx(2)
     assert paper["achieved"]["impossible"] is False
 
@@ -103,7 +103,11 @@ def test_the_l2_roof_is_recorded_given_or_not_known():
 )
 def test_operations(arguments, flops, size, tensor_cores):
     paper = report(f"--gpu A100 --dtype FP16 --op {arguments}")
-    assert (paper["flops"], paper["bytes"], paper["tensor_cores"]) == (flops, size, tensor_cores)
+    assert (paper["flops"], paper["bytes"], paper["uses_tensor_cores"]) == (
+        flops,
+        size,
+        tensor_cores,
+    )
 
 
 @pytest.mark.parametrize(
@@ -166,7 +170,7 @@ def test_measured_ceilings_stand_beside_the_datasheets(tmp_path):
         "ridge": 200,
         "floor_ns": pytest.approx(1.25e6),
         "bound": "compute",
-        "share_of_limit": pytest.approx(1.25 / 1.2),
+        "share_of_roof": pytest.approx(1.25 / 1.2),
     }
     text = run(arguments).stdout
     assert "1.25 ms, compute-bound" in text and "104% of" in text and "impossible" not in text
@@ -193,7 +197,7 @@ def test_ceilings_serve_a_gpu_that_the_table_lacks(tmp_path):
     paper = report(f"{arguments} {work}")
     assert (paper["gpu"], paper["achieved"]) == ("<b>New</b>", None)
     assert paper["floor_ns"] == pytest.approx(1e6)
-    assert paper["measured"]["share_of_limit"] == pytest.approx(2)
+    assert paper["measured"]["share_of_roof"] == pytest.approx(2)
     page = run(f"{arguments} {work} --format html").stdout
     assert "not in the table" in page and "<b>New" not in page
     assert "only its tensor cores" in run(f"{arguments} --op sum --n 4").stderr

@@ -62,7 +62,7 @@ Json outline(std::string_view name, const AnyChange& change, const char* statist
           {"status", name_of(change.status)},
           {"ratio", effect ? Json(effect->ratio) : Json()},
           {"statistic", effect ? Json(statistic) : Json()},
-          {"noise", effect ? Json(std::expm1(effect->margin)) : Json()},
+          {"margin", effect ? Json(std::expm1(effect->margin)) : Json()},
           {"least_effect", effect ? Json(std::expm1(effect->least)) : Json()},
           {"causes", std::move(causes)}};
 }
