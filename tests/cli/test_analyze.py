@@ -13,8 +13,8 @@ FIXTURES = Path(__file__).parents[1] / "evidence/fixtures"
 CAPTURE = FIXTURES / "ncu/raw.csv"
 TRACE = FIXTURES / "timeline/nsys_trace.csv"
 SAMPLES = [
-    *sorted(p for p in FIXTURES.glob("*/*") if p.name != "README.md" and p.parent.name != "run"),
-    FIXTURES / "run/rows/0001/profile",
+    *sorted(p for p in FIXTURES.glob("*/*") if p.name != "README.md"),
+    Path(__file__).parents[1] / "compatibility/0.1.0/runs/made-up/rows/0001/profile",
 ]
 
 

@@ -17,7 +17,7 @@ from spmm_harness import ridgeline
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests/evidence/fixtures"
-RUN = FIXTURES / "run"
+RUN = ROOT / "tests/compatibility/0.1.0/runs/made-up"
 PROFILE = RUN / "rows/0001/profile"
 MADE_UP = Path(__file__).with_name("samples")
 BENCH = ["bench", "spmm", "--backend=cpu", "--m=64", "--n=16", "--k=64", "--block=16"]
@@ -119,7 +119,7 @@ SAMPLES = [
     Sample(MADE_UP / "results.json", run, JSON, MADE_UP, "suite.toml"),
     Sample(MADE_UP / "suite.toml", run, TOML, MADE_UP, "suite.toml"),
     Sample(MADE_UP / "policy.toml", check, TOML),
-    Sample(MADE_UP / "ceilings.json", roofline, dict.fromkeys(["title", "utf-16"], "is not what")),
+    Sample(MADE_UP / "ceilings.json", roofline, JSON),
 ]
 
 

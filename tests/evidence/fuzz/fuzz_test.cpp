@@ -164,7 +164,7 @@ TEST_F(Fuzz, Timelines) { run(fixtures("timeline"), 400, true, analyze); }
 
 TEST_F(Fuzz, CompilerLogs) { run(fixtures("code"), 200, true, analyze); }
 
-fs::path stored_run() { return fs::path(RIDGELINE_FIXTURES) / "run"; }
+fs::path stored_run() { return RIDGELINE_STORED_RUN; }
 
 TEST_F(Fuzz, Traces) {
   run({load(stored_run() / "rows/0001/profile/process-1.trace")}, 200, true, analyze);

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 SWEEP = "params = { ns = [100000, 200000, 300000] }"
-RELEASED = Path(__file__).parents[1] / "fixtures/run"
+RELEASED = Path(__file__).parents[2] / "compatibility/0.1.0/runs/made-up"
 
 
 def contents(folder):
@@ -146,21 +146,6 @@ def test_runs_are_compared_row_by_row(lab):
     lab.run(status=0, run_id="four")
     assert "Another" in lab.call("compare", lab.stored("three"), lab.stored("four"), status=3)
     assert "run's folder" in lab.call("compare", sides[0] / "report.json", sides[1], status=2)
-
-
-def test_a_run_of_schema_1_still_opens_whole(lab):
-    report = json.loads(lab.call("run", RELEASED, "--format=json", status=0))
-
-    def holds(now, then):
-        if isinstance(then, dict):
-            return all(holds(now[key], value) for key, value in then.items())
-        if isinstance(then, list):
-            return len(now) == len(then) and all(map(holds, now, then))
-        return now == (pytest.approx(then) if isinstance(then, float) else then)
-
-    stored = (RELEASED / "report.json").read_text().replace("runs/made-up", str(RELEASED))
-    assert holds(report, json.loads(stored))
-    lab.call("compare", RELEASED, RELEASED, status=0)
 
 
 @pytest.mark.parametrize("name", ["run.json", "rows/0002/row.json"])

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-STORED = Path(__file__).parents[2] / "evidence/fixtures/run/rows/0001/profile"
+STORED = Path(__file__).parents[2] / "compatibility/0.1.0/runs/made-up/rows/0001/profile"
 
 
 @dataclass
