@@ -160,8 +160,8 @@ Decision within(const Check& check, const Figure& figure, const KernelAnalysis& 
   if (!holds && shown == limit) shown.insert(0, least ? "just under " : "just over ");
   const double scale = figure.unit == "%" ? 100 : 1;
   return {holds ? Outcome::pass : Outcome::fail,
-          fmt::format("{} {}, with at {} {} allowed", figure.noun, shown, least ? "least" : "most",
-                      limit),
+          fmt::format("{} {}, with at {} {} {}", figure.noun, shown, least ? "least" : "most",
+                      limit, least ? "required" : "allowed"),
           {cite(kernel, std::string(figure.key), scale * value, std::string(figure.unit))},
           {}};
 }
