@@ -45,7 +45,7 @@ __device__ __forceinline__ double sum_of_span(const ConstMatrixView& x, std::int
   streaming::Pack packs[kPacks];
 #pragma unroll
   for (int k = 0; k < kPacks; ++k) {
-    packs[k] = share.load({first + (head + start) * stride, stride}, k);
+    packs[k] = share.anew().load({first + (head + start) * stride, stride}, k);
   }
   double total = 0;
   if (Contiguous && start == 0) {

@@ -42,6 +42,8 @@ __global__ __launch_bounds__(kBackwardThreads,
                              kCtasPerSm<Packs, Aligned>) void rmsnorm_backward(const Parameters p) {
   // The registers have no room for more gathered elements. Those are read again, from L2.
   constexpr bool kHolds = Aligned || Packs * kPackSize<T> <= 16;
+  // Before Hopper, the addresses of so many prefetches would spill.
+  constexpr int kPrefetches = kCapability < 90 && Packs == 8 ? 1 : Packs;
   __shared__ TeamSum<Pair>::Storage storage;
   const int cluster = 1 << p.cluster_shift;
   TeamSum<Pair> team_sum(storage, blockDim.x, threadIdx.y, cluster);
@@ -67,7 +69,7 @@ __global__ __launch_bounds__(kBackwardThreads,
 #pragma unroll
       for (int k = 0; k < Packs; ++k) load(k, k);
     }
-#pragma unroll
+#pragma unroll(kPrefetches)
     for (int k = 0; k < Packs; ++k) {
       if (!Aligned || p.dsum.data == nullptr || !share.has(k)) continue;
       prefetch(row_of<const T>(p.dsum, row).data + share.column(k));
@@ -79,7 +81,7 @@ __global__ __launch_bounds__(kBackwardThreads,
       if (!kHolds) load(k, at);
       moments = moments + moments_of<T>(x[at], dy[at], p.weight.load(share.anew(), k));
     }
-#pragma unroll
+#pragma unroll(kPrefetches)
     for (int k = 0; k < Packs; ++k) {
       if (!Aligned || !p.prefetch || row + step >= rows || !share.has(k)) continue;
       prefetch(row_of<const T>(p.x, row + step).data + share.column(k));
