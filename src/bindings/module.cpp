@@ -56,8 +56,8 @@ void raise_in_python() noexcept {
 
 }  // namespace ridgeline::bindings
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): Python's name for
-// it.
+// Python looks for this name.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
 PyMODINIT_FUNC PyInit__C() {
   try {
     return ridgeline::bindings::make_module().release();

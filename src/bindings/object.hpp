@@ -4,6 +4,7 @@
 #include <Python.h>
 
 #include <cstdint>
+#include <exception>
 #include <utility>
 
 namespace ridgeline::bindings {
@@ -72,7 +73,7 @@ class Object {
 };
 
 /// Holds the raised exception, so that destructors can call Python on its way.
-class PythonError {
+class PythonError : public std::exception {
  public:
   PythonError() { PyErr_Fetch(&type_.pointer_, &value_.pointer_, &traceback_.pointer_); }
 

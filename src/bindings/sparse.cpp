@@ -1,6 +1,7 @@
 // Block-sparse products. A plan holds no values, so that one serves every tensor with its pattern,
 // and making one touches no stream.
 #include <array>
+#include <memory>
 #include <variant>
 
 #include "bindings/entry.hpp"
@@ -31,25 +32,29 @@ BsrView pattern_of(const Object& numbers) {
           DType::fp32};
 }
 
-/// Made on the device of `x`.
-template <class Make>
-Held* hold(const Object& x, const Make& make) {
+/// Made on the device of `x`. `describe` gives what Python gets with the pointer.
+template <class Make, class Describe>
+Object hold(const Object& x, const Make& make, const Describe& describe) {
   const Place at(x);
   const OutsideCapture outside(at);
-  Held* held = nullptr;
-  unlocked([&] { held = new Held(make(at.backend())); });
-  return held;
+  std::unique_ptr<Held> held;
+  unlocked([&] { held = std::make_unique<Held>(make(at.backend())); });
+  Object described = describe(held.get());
+  std::ignore = held.release();
+  return described;
 }
 
 /// For x's type. It returns the plan, and the bytes of its packed values.
 Object call_spmm_plan(const Tensor& x, const Object& numbers, bool transpose) {
   check_factor(x);
   const BsrView pattern = pattern_of(numbers);
-  const Held* const held = hold(x.object(), [&](Backend backend) {
+  const auto make = [&](Backend backend) {
     return bsr::Plan(pattern, {.backend = backend, .type = x.type(), .transpose = transpose},
                      bsr::Plan::Holder::caller);
+  };
+  return hold(x.object(), make, [](const Held* held) {
+    return Object::tuple(held, static_cast<int64_t>(std::get<bsr::Plan>(*held).piece_bytes()));
   });
-  return Object::tuple(held, static_cast<int64_t>(std::get<bsr::Plan>(*held).piece_bytes()));
 }
 
 void call_spmm_pack(const Held* plan, Tensor& values, std::uint16_t* pieces) {
@@ -82,9 +87,10 @@ Object call_spmm(const Held* held, std::uint16_t* pieces, Maybe& values, Tensor&
   return y.object;
 }
 
-const Held* call_sddmm_plan(const Object& x, const Object& numbers) {
+Object call_sddmm_plan(const Object& x, const Object& numbers) {
   const BsrView pattern = pattern_of(numbers);
-  return hold(x, [&](Backend backend) { return SddmmPlan(pattern, {.backend = backend}); });
+  const auto make = [&](Backend backend) { return SddmmPlan(pattern, {.backend = backend}); };
+  return hold(x, make, [](const Held* held) { return Object::of(held); });
 }
 
 Object call_sddmm(const Held* plan, Tensor& x, Tensor& y, const Object& shape,
@@ -101,8 +107,10 @@ Object call_sddmm(const Held* plan, Tensor& x, Tensor& y, const Object& shape,
 
 /// On x's GPU. It returns the buffer, and its address.
 Object call_allocate(const Object& x, std::size_t bytes) {
-  Held* const held = hold(x, [&](Backend) { return gpu::Buffer(bytes); });
-  return Object::tuple(held, std::get<gpu::Buffer>(*held).data());
+  const auto make = [&](Backend) { return gpu::Buffer(bytes); };
+  return hold(x, make, [](const Held* held) {
+    return Object::tuple(held, std::get<gpu::Buffer>(*held).data());
+  });
 }
 
 void call_release(const Held* held) {

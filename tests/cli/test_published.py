@@ -7,8 +7,6 @@ import sys
 import tarfile
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).parents[2]
 ARCHIVE = "benchmarks/h100.tar.xz"
 
@@ -24,24 +22,29 @@ def test_the_manual_and_the_suite_agree_with_the_run():
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize(
-    ("name", "old", "new"),
-    [
-        ("README.md", " TFLOP/s |", "0 TFLOP/s |"),
-        ("docs/performance.md", "| refuted |", "| supported |"),
-        ("docs/images/spmm.svg", '<rect x="', '<rect x="1'),
-        ("benchmarks/claims.toml", "speedup = 1.1", "speedup = 1.0"),
-    ],
-)
-def test_a_changed_figure_is_noticed(tmp_path, name, old, new):
-    shutil.copytree(ROOT / "docs", tmp_path / "docs")
-    (tmp_path / "benchmarks").mkdir()
+def check_with_changes(root, changes):
+    shutil.copytree(ROOT / "docs", root / "docs")
+    (root / "benchmarks").mkdir()
     for file in ("README.md", "benchmarks/claims.toml", ARCHIVE):
-        shutil.copy(ROOT / file, tmp_path / file)
-    (tmp_path / name).write_text((ROOT / name).read_text().replace(old, new, 1))
-    done = check(tmp_path)
+        shutil.copy(ROOT / file, root / file)
+    for name, (old, new) in changes.items():
+        (root / name).write_text((ROOT / name).read_text().replace(old, new, 1))
+    done = check(root)
     assert done.returncode == 1
-    assert done.stderr.startswith(name)
+    assert done.stderr.startswith(", ".join(changes))
+
+
+def test_changed_figures_are_noticed(tmp_path):
+    changes = {
+        "README.md": (" TFLOP/s |", "0 TFLOP/s |"),
+        "docs/performance.md": ("| refuted |", "| supported |"),
+        "docs/images/spmm.svg": ('<rect x="', '<rect x="1'),
+    }
+    check_with_changes(tmp_path, changes)
+
+
+def test_a_changed_claim_is_noticed(tmp_path):
+    check_with_changes(tmp_path, {"benchmarks/claims.toml": ("speedup = 1.1", "speedup = 1.0")})
 
 
 def test_the_memory_bound_kernels_meet_their_policy(tmp_path):
