@@ -15,6 +15,10 @@ std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);
 
+inline bool starts_ignoring_case(std::string_view text, std::string_view start) {
+  return equal_ignoring_case(text.substr(0, start.size()), start);
+}
+
 /// The parts between runs of white space.
 std::vector<std::string_view> words(std::string_view text);
 

@@ -202,7 +202,7 @@ bool read_transposed(Cells cells, char separator, Lines& lines, Printed& printed
 /// A quick test, which spares most lines of any text from being split.
 bool may_be_heading(std::string_view line) {
   const std::string_view start = trim(line.substr(0, 8)).substr(line.starts_with('"') ? 1 : 0);
-  if (equal_ignoring_case(start.substr(0, 2), "ID")) return true;
+  if (starts_ignoring_case(start, "ID")) return true;
   const std::string text = lower(line);
   return text.find("kernel name") != npos || text.find("function name") != npos ||
          text.find("mangled name") != npos;

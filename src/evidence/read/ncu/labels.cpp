@@ -223,11 +223,9 @@ bool is_raw_name(std::string_view text) {
            c == '.' || c == ':';
   };
   // The counts for each instruction are the only metrics named after no hardware unit.
-  const auto starts_with = [&](std::string_view start) {
-    return equal_ignoring_case(text.substr(0, start.size()), start);
-  };
-  const bool by_instruction =
-      starts_with("memory_") || starts_with("inst_executed") || starts_with("thread_inst_executed");
+  const bool by_instruction = starts_ignoring_case(text, "memory_") ||
+                              starts_ignoring_case(text, "inst_executed") ||
+                              starts_ignoring_case(text, "thread_inst_executed");
   return (by_instruction || text.find("__") != npos) && std::ranges::all_of(text, fits);
 }
 

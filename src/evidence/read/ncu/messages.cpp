@@ -56,7 +56,7 @@ void keep(std::vector<std::string>& kept, std::string message) {
 /// Application replay names each launch again in every pass.
 bool announces_launch(std::string_view progress) {
   const std::optional<std::string_view> pass = after(progress, "replay pass ");
-  return equal_ignoring_case(progress.substr(0, 11), "Profiling \"") && (!pass || *pass == "1");
+  return starts_ignoring_case(progress, "Profiling \"") && (!pass || *pass == "1");
 }
 
 }  // namespace
@@ -96,7 +96,7 @@ Messages read_messages(std::string_view text) {
       }
     } else if (const auto progress = after(*line, "==PROF==")) {
       if (announces_launch(*progress)) ++messages.launches_profiled;
-      if (equal_ignoring_case(progress->substr(0, 8), "Report: ")) {
+      if (starts_ignoring_case(*progress, "Report: ")) {
         messages.report = plain(progress->substr(8));
       }
     } else {

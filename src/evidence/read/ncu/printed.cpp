@@ -164,8 +164,7 @@ void Printed::keep(const std::string& name, const Row& row) {
     return;
   }
   // ncu's own sections list metrics of other GPUs as a matter of course.
-  const bool asked_for =
-      row.section.empty() || equal_ignoring_case(row.section.substr(0, 12), "Command line");
+  const bool asked_for = row.section.empty() || starts_ignoring_case(row.section, "Command line");
   if (asked_for && equal_ignoring_case(text, "n/a")) not_available_.insert(name);
 
   // ncu gives a scaled value or a percentage two or six decimals, so 1.024 there is not its own.

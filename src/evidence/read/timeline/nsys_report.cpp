@@ -26,7 +26,7 @@ std::string_view without_range(std::string_view name) {
 
 /// A range's name may start with a bracket too.
 bool is_transfer(std::string_view name) {
-  return is_label(name) && equal_ignoring_case(name.substr(0, 5), "[CUDA");
+  return is_label(name) && starts_ignoring_case(name, "[CUDA");
 }
 
 }  // namespace

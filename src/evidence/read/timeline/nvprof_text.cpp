@@ -13,15 +13,10 @@ constexpr auto npos = std::string_view::npos;
 constexpr std::size_t kMaxMessageBytes = 300;
 constexpr std::size_t kMaxMessages = 100;
 
-// These two ignore letter case.
-
+/// In any letter case.
 bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
   const std::string lowered = lower(text);
   return std::ranges::any_of(parts, [&](auto part) { return lowered.find(lower(part)) != npos; });
-}
-
-bool starts_with(std::string_view text, std::string_view start) {
-  return equal_ignoring_case(text.substr(0, start.size()), start);
 }
 
 /// What follows nvprof's "==1234== " or "======== ". A program's unfinished line may come first.
@@ -115,23 +110,24 @@ class Log {
         message, {"NVPROF is profiling", "Profiling result:", "nvprof ",
                   "Profiling application:", "ERR_NVGPUCTRPERM", "profiling is not supported",
                   "CUDA profiling error", "No CUDA application was profiled"});
-    const bool is_error = starts_with(message, "Error: ");
-    if (is_error || starts_with(message, "Warning: ")) {
+    const bool is_error = starts_ignoring_case(message, "Error: ");
+    if (is_error || starts_ignoring_case(message, "Warning: ")) {
       add_problem(fmt::format("nvprof says: {}", message.substr(0, kMaxMessageBytes)),
                   is_error || contains_any(message, {"invalid timestamps", "invalid records",
                                                      "not recorded", "not profiled", "Skipping",
                                                      "ERR_NVGPUCTRPERM", "is not supported on"}));
-    } else if (starts_with(message, "Profiling result:")) {
+    } else if (starts_ignoring_case(message, "Profiling result:")) {
       end_process();
-    } else if (starts_with(message, "Device \"") && message.ends_with('"')) {
+    } else if (starts_ignoring_case(message, "Device \"") && message.ends_with('"')) {
       end_table();
       if (const auto device = device_named(message.substr(8, message.size() - 9))) {
         activity_.describe(*device);
         device_ = device->number;
       }
       in_other_section_ = false;
-    } else if (contains_any(message, {"result:", "API calls:"}) || starts_with(message, "NVTX ") ||
-               starts_with(message, "OpenACC") || starts_with(message, "OpenMP")) {
+    } else if (contains_any(message, {"result:", "API calls:"}) ||
+               starts_ignoring_case(message, "NVTX ") || starts_ignoring_case(message, "OpenACC") ||
+               starts_ignoring_case(message, "OpenMP")) {
       end_table();
       in_other_section_ = !contains_any(message, {"Metric", "Event", "Trace", "Unified Memory"});
     }
@@ -160,8 +156,8 @@ class Log {
   }
 
   void read_line(std::string_view line, const Lines& lines) {
-    if (starts_with(line, "No kernels were profiled.") ||
-        starts_with(line, "No events/metrics were profiled.")) {
+    if (starts_ignoring_case(line, "No kernels were profiled.") ||
+        starts_ignoring_case(line, "No events/metrics were profiled.")) {
       is_nvprof_ = has_result_ = true;
     }
     if (!table_) return;
