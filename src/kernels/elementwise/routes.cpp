@@ -12,10 +12,8 @@ Routes gpu_routes(const Add& call, const gpu::DeviceInfo& /*device*/) {
   // Small tiles keep the addresses that are under way close together, and the last wave short.
   constexpr int kThreads = 256;
   const Spread plain = {.method = Spread::Method::plain, .lanes = kThreads, .packs = 1};
-  Candidates candidates;
-  candidates.offer(aligned && call.z.rows == 1 ? plain : filling(kThreads, 1, row_packs, aligned),
-                   0);
-  return candidates.routes();
+  const Spread tiles = filling(kThreads, 1, row_packs, aligned);
+  return {{.kind = Route::Kind::streaming, .spread = aligned && call.z.rows == 1 ? plain : tiles}};
 }
 
 }  // namespace ridgeline::elementwise
