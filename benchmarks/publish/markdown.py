@@ -1,6 +1,6 @@
 """Tables and figures, as the manual writes them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 
 def table(heading: str, rows: Iterable[Iterable[object]]) -> str:
@@ -17,12 +17,12 @@ def cell(value: object) -> str:
     return f"{value:,}" if type(value) is int else str(value).replace("|", r"\|")
 
 
-def speed(ratio: float, digits: int = 2) -> str:
+def speed(ratio: float) -> str:
     """A loss is bold."""
-    text = f"{ratio:.{digits if ratio < 10 else 0}f}×"
-    return f"**{text}**" if round(ratio, digits) < 1 else text
+    text = f"{ratio:.{2 if ratio < 10 else 0}f}×"
+    return f"**{text}**" if round(ratio, 2) < 1 else text
 
 
-def span(ratios: Iterable[float]) -> str:
-    least, *_, most = sorted([*ratios] * 2)
-    return " to ".join(dict.fromkeys([speed(least), speed(most)]))
+def span(values: list[float], show: Callable[[float], str]) -> str:
+    least, most = show(min(values)), show(max(values))
+    return least if least == most else f"{least} to {most}"

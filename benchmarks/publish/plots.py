@@ -9,7 +9,7 @@ LEFT, WIDTH, BAR, GAP, TOP = 150, 480, 11, 9, 48
 COLOURS = ["#2a7de1", "#e08a1e", "#8b949e"]
 
 
-def bars(title: str, series: list[str], groups: dict[str, list[float]], digits: int = 0) -> str:
+def bars(title: str, series: list[str], groups: dict[str, list[float]]) -> str:
     """A bar for each series in each group."""
 
     def text(x: float, y: float, words: str, anchor: str = "start") -> str:
@@ -29,7 +29,7 @@ def bars(title: str, series: list[str], groups: dict[str, list[float]], digits: 
         for i, value in enumerate(values):
             y, width = top + i * BAR, value * scale
             parts.append(box(LEFT, y, width, COLOURS[i]))
-            parts.append(text(LEFT + width + 4, y + 9, f"{value:,.{digits}f}"))
+            parts.append(text(LEFT + width + 4, y + 9, f"{value:,.0f}"))
     size = f'width="{LEFT + WIDTH + 50}" height="{TOP + len(groups) * step}"'
     style = 'font-family="sans-serif" font-size="11" fill="#768390"'
     return "\n".join(

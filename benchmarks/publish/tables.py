@@ -53,9 +53,8 @@ def headline(run: Run) -> str:
         rows.append([name, ours, "Triton with TMA; dense cuBLAS", peers])
 
     def add(name: str, some: list[Row], peer: str, ratio: Callable[[Row], float]) -> None:
-        times = sorted(row.us() for row in some)
-        ours = " to ".join(dict.fromkeys([cell(times[0]), cell(times[-1])]))
-        rows.append([name, f"{ours} µs", peer, span(map(ratio, some))])
+        times = span([row.us() for row in some], cell)
+        rows.append([name, f"{times} µs", peer, span([ratio(row) for row in some], speed)])
 
     def beside(peer: str) -> Callable[[Row], float]:
         return lambda row: row.over(peer)
