@@ -27,3 +27,14 @@ function(ridgeline_add_pytest name directory)
   set_tests_properties(${name} PROPERTIES LABELS pytest ENVIRONMENT "${environment}"
                                           SKIP_REGULAR_EXPRESSION "= [0-9]+ skipped in ")
 endfunction()
+
+# ridgeline_add_pytest_files(PREFIX [ENVIRONMENT VARIABLE=value...])
+# A test for each test_*.py of the calling folder. They run side by side, each with CTest's limit.
+function(ridgeline_add_pytest_files prefix)
+  file(GLOB files CONFIGURE_DEPENDS test_*.py)
+  foreach(file ${files})
+    cmake_path(GET file STEM stem)
+    string(REPLACE test_ ${prefix}_ name ${stem})
+    ridgeline_add_pytest(${name} ${file} ${ARGN})
+  endforeach()
+endfunction()

@@ -1,11 +1,13 @@
 """The manual's figures are those of the stored run."""
 
-import os
 import shutil
 import subprocess
 import sys
 import tarfile
 from pathlib import Path
+
+from bench_harness import ridgeline
+from spmm_harness import program
 
 ROOT = Path(__file__).parents[2]
 ARCHIVE = "benchmarks/h100.tar.xz"
@@ -13,7 +15,7 @@ ARCHIVE = "benchmarks/h100.tar.xz"
 
 def check(root):
     script = [sys.executable, ROOT / "benchmarks/publish", "--check", "--root", root]
-    command = [*script, "--program", os.environ["RIDGELINE_BIN"]]
+    command = [*script, "--program", program()]
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
@@ -58,6 +60,5 @@ def test_the_memory_bound_kernels_meet_their_policy(tmp_path):
     ]
     assert len(profiles) == 4
     policy = ROOT / "benchmarks/streaming_policy.toml"
-    command = [os.environ["RIDGELINE_BIN"], "check", *profiles, "--policy", policy]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    done = ridgeline("check", *profiles, "--policy", policy)
     assert done.returncode == 0, done.stdout
