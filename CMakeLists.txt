@@ -8,6 +8,7 @@ option(RIDGELINE_CLI "Build the ridgeline program" ${PROJECT_IS_TOP_LEVEL})
 option(RIDGELINE_BINDINGS "Build the library of the Python package" ${PROJECT_IS_TOP_LEVEL})
 option(RIDGELINE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(RIDGELINE_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(RIDGELINE_UNITY "Compile each target's C++ files as one" ON)
 option(RIDGELINE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -47,12 +47,12 @@ gpu-test: test-programs
 gpu-sanitize: test-programs
 	.deps/venv/bin/python scripts/gpu_tests.py --build $(BUILD) --sanitize $(TOOLS) $(ARGS)
 
-# Some files are compiled only with CUDA and some only without, so clang-tidy needs both builds.
+# clang-tidy needs each file's own flags. Some files are compiled only with CUDA and some only without.
 lint:
 	@scripts/setup $(SETUP_FLAGS) lint
-	cmake --preset $(PRESET) >/dev/null
-	cmake --preset no-cuda >/dev/null
-	scripts/lint $(BUILD) build-no-cuda
+	cmake --preset $(PRESET) -B build-lint/preset -DRIDGELINE_UNITY=OFF >/dev/null
+	cmake --preset no-cuda -B build-lint/no-cuda -DRIDGELINE_UNITY=OFF >/dev/null
+	scripts/lint build-lint/preset build-lint/no-cuda
 
 format:
 	@scripts/setup format

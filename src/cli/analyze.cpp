@@ -17,7 +17,7 @@ namespace {
 
 using evidence::KernelAnalysis;
 
-struct Options {
+struct AnalyzeFlags {
   EvidenceInput input;
   evidence::Job job;
   std::int64_t top = 5;
@@ -25,7 +25,7 @@ struct Options {
   ReportOutput output;
 };
 
-void analyze(const Options& options) {
+void analyze(const AnalyzeFlags& options) {
   require(options.top >= 0, "--top cannot be negative");
   options.output.check(options.input.files);
   evidence::Analysis analysis =
@@ -50,7 +50,7 @@ void analyze(const Options& options) {
 }  // namespace
 
 void add_analyze_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<AnalyzeFlags>();
   CLI::App& command =
       *app.add_subcommand("analyze", "Verdicts from profiler output, compiler logs or binaries");
   options->input.add_options(command);

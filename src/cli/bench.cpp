@@ -27,7 +27,7 @@ using measure::BenchRequest;
 using std::int64_t;
 
 template <class Request>
-struct Options {
+struct BenchFlags {
   Request request;
   std::optional<std::string> file;  ///< The one input that an operation may take.
   ReportOutput output;
@@ -69,7 +69,7 @@ void add_shared(CLI::App& op, BenchRequest& request, ReportOutput& output) {
 
 /// Ends the options of an operation that has routes and the usual report, and has `op` run it.
 template <class Request, class Bench>
-void finish(CLI::App& op, const std::shared_ptr<Options<Request>>& options, Bench bench) {
+void finish(CLI::App& op, const std::shared_ptr<BenchFlags<Request>>& options, Bench bench) {
   op.add_flag("--sweep", options->request.sweep, "Also time our other kernels and launch shapes");
   add_shared(op, options->request, options->output);
   op.callback([options, bench] {
@@ -81,7 +81,7 @@ void finish(CLI::App& op, const std::shared_ptr<Options<Request>>& options, Benc
   });
 }
 
-void run_spmm(const Options<measure::SpmmRequest>& options) {
+void run_spmm(const BenchFlags<measure::SpmmRequest>& options) {
   options.check_output();
   measure::SpmmRequest request = options.request;
   io::SparseMatrix matrix;
@@ -97,7 +97,7 @@ void run_spmm(const Options<measure::SpmmRequest>& options) {
 }
 
 void add_spmm(CLI::App& bench) {
-  const auto options = std::make_shared<Options<measure::SpmmRequest>>();
+  const auto options = std::make_shared<BenchFlags<measure::SpmmRequest>>();
   measure::SpmmRequest& request = options->request;
   CLI::App& op = *bench.add_subcommand("spmm", "C = A B, with A block-sparse");
   op.footer("Sizes default to 8192 on the GPU, and to 1024 on the CPU or with --matrix.");
@@ -120,7 +120,7 @@ void add_spmm(CLI::App& bench) {
 
 void add_gemm(CLI::App& bench) {
   using measure::Order;
-  const auto options = std::make_shared<Options<measure::GemmRequest>>();
+  const auto options = std::make_shared<BenchFlags<measure::GemmRequest>>();
   measure::GemmRequest& request = options->request;
   CLI::App& op = *bench.add_subcommand("gemm", "C = A B + bias, dense");
   op.footer("Sizes default to 4096 on the GPU, and to 256 on the CPU. C is by rows.");
@@ -144,7 +144,7 @@ void add_gemm(CLI::App& bench) {
 }
 
 void add_nvfp4(CLI::App& bench) {
-  const auto options = std::make_shared<Options<measure::Nvfp4Request>>();
+  const auto options = std::make_shared<BenchFlags<measure::Nvfp4Request>>();
   measure::Nvfp4Request& request = options->request;
   CLI::App& op = *bench.add_subcommand("nvfp4", "y = silu(x gate') * (x up'), with NVFP4 weights");
   op.footer(
@@ -163,7 +163,7 @@ void add_nvfp4(CLI::App& bench) {
 }
 
 void add_conv2d(CLI::App& bench) {
-  const auto options = std::make_shared<Options<measure::Conv2dRequest>>();
+  const auto options = std::make_shared<BenchFlags<measure::Conv2dRequest>>();
   measure::Conv2dRequest& request = options->request;
   CLI::App& op = *bench.add_subcommand("conv2d", "A convolution of NHWC images");
   op.footer("Batch and channels default to 128 on the GPU, and to 4 and 32 on the CPU.");
@@ -193,7 +193,7 @@ void add_streaming_options(CLI::App& op, measure::StreamingRequest& request) {
 }
 
 void add_rmsnorm(CLI::App& bench) {
-  const auto options = std::make_shared<Options<measure::RmsNormRequest>>();
+  const auto options = std::make_shared<BenchFlags<measure::RmsNormRequest>>();
   CLI::App& op = *bench.add_subcommand("rmsnorm", "Each row over its root mean square, weighed");
   op.footer("m and n default to 32768 and 8192 on the GPU, and to 256 and 1024 on the CPU.");
   add_streaming_options(op, options->request);
@@ -203,7 +203,7 @@ void add_rmsnorm(CLI::App& bench) {
 }
 
 void add_sum(CLI::App& bench) {
-  const auto options = std::make_shared<Options<measure::SumRequest>>();
+  const auto options = std::make_shared<BenchFlags<measure::SumRequest>>();
   CLI::App& op = *bench.add_subcommand("sum", "The sum of an array or of each row, in fp32");
   op.footer(
       "m defaults to 1 or, with --by-rows, to 32768 on the GPU and 1024 on the CPU. The default n "
@@ -214,7 +214,7 @@ void add_sum(CLI::App& bench) {
 }
 
 void add_add(CLI::App& bench) {
-  const auto options = std::make_shared<Options<measure::AddRequest>>();
+  const auto options = std::make_shared<BenchFlags<measure::AddRequest>>();
   CLI::App& op = *bench.add_subcommand("add", "z = x + y");
   op.footer("m defaults to 1. The default n makes 2^28 elements on the GPU, and 2^20 on the CPU.");
   add_streaming_options(op, options->request);

@@ -23,7 +23,7 @@ using evidence::Analysis;
 using evidence::Outcome;
 using evidence::Policy;
 
-struct Options {
+struct CheckFlags {
   EvidenceInput input;
   std::vector<std::string> requirements;
   std::optional<std::string> policy;
@@ -31,7 +31,7 @@ struct Options {
   ReportOutput output;
 };
 
-Policy policy_of(const Options& options) {
+Policy policy_of(const CheckFlags& options) {
   Policy policy = options.policy ? evidence::read_policy(*options.policy) : Policy();
   evidence::Rule rule;
   for (const std::string& name : options.requirements) {
@@ -41,7 +41,7 @@ Policy policy_of(const Options& options) {
   return policy;
 }
 
-void check(const Options& options) {
+void check(const CheckFlags& options) {
   require(options.policy || !options.requirements.empty(),
           "say what to check with --require or --policy, or start one with --write-policy");
   std::vector<std::string> inputs = options.input.files;
@@ -70,7 +70,7 @@ void refuse_to_replace_other_files(const std::string& path) {
   throw CLI::RuntimeError(kCannotTell);
 }
 
-void write_policy(const Options& options, const std::string& path) {
+void write_policy(const CheckFlags& options, const std::string& path) {
   const io::OutputFile output(path);
   for (const std::string& input : options.input.files) {
     require(!output.is_file(input), "the policy ", path, " would replace the input ", input);
@@ -113,7 +113,7 @@ std::string list_requirements() {
 }  // namespace
 
 void add_check_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<CheckFlags>();
   CLI::App& command = *app.add_subcommand("check", "Gate CI on the verdicts about kernels");
   command.footer(list_requirements());
   options->input.add_options(command);

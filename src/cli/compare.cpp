@@ -19,7 +19,7 @@ namespace {
 using evidence::Comparison;
 using evidence::Recording;
 
-struct Options {
+struct CompareFlags {
   std::array<std::string, 2> files;
   std::optional<evidence::KernelPattern> kernel;
   evidence::CompareOptions compare;
@@ -40,7 +40,7 @@ std::size_t narrow(Recording& recording, const evidence::KernelPattern& pattern)
   return left;
 }
 
-void compare(const Options& options) {
+void compare(const CompareFlags& options) {
   const double least = options.compare.least_effect;
   require(least > 0 && least < 1,
           "--least-effect is a share above 0 and below 1, such as 0.05 for 5%");
@@ -68,7 +68,7 @@ void compare(const Options& options) {
 }  // namespace
 
 void add_compare_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<CompareFlags>();
   CLI::App& command = *app.add_subcommand("compare", "Regressions and their causes");
   command.footer("Exits with 1 on a regression, and with 3 if the two cannot be compared.");
   command

@@ -23,7 +23,7 @@ namespace fs = std::filesystem;
 /// As in `analyze`.
 constexpr std::int64_t kSections = 5;
 
-struct Options {
+struct ProfileFlags {
   measure::ProfileRequest request;
   std::optional<std::string> folder;
   std::optional<std::int64_t> top;
@@ -67,7 +67,7 @@ class Folder {
   bool made_ = false;
 };
 
-void write_report(const Options& options, const fs::path& folder) {
+void write_report(const ProfileFlags& options, const fs::path& folder) {
   std::vector<std::string> files;
   for (const auto& entry : fs::directory_iterator(folder)) files.push_back(entry.path());
   options.output.check(files);
@@ -78,7 +78,7 @@ void write_report(const Options& options, const fs::path& folder) {
                        [&] { return report::analysis_document(analysis, detail); });
 }
 
-void profile(const Options& options, const std::vector<std::string>& remaining) {
+void profile(const ProfileFlags& options, const std::vector<std::string>& remaining) {
   measure::ProfileRequest request = options.request;
   request.command.arguments = {options.program};
   if (!remaining.empty()) {
@@ -105,7 +105,7 @@ void profile(const Options& options, const std::vector<std::string>& remaining) 
 }  // namespace
 
 void add_profile_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ProfileFlags>();
   measure::ProfileRequest& request = options->request;
   CLI::App& command = *app.add_subcommand(
       "profile", "Run any CUDA program twice, traced and then under ncu, and judge its kernels");

@@ -28,16 +28,16 @@ using evidence::MeasuredCeilings;
 using evidence::Types;
 using evidence::Work;
 
-struct Options;
+struct RooflineFlags;
 
 struct Operation {
   std::string name;
   std::vector<std::string> needs;
   std::vector<std::string> takes;
-  Work (*work)(const Options&, const Types&) = nullptr;
+  Work (*work)(const RooflineFlags&, const Types&) = nullptr;
 };
 
-struct Options {
+struct RooflineFlags {
   std::optional<std::string> gpu;
   std::optional<std::string> ceilings;
   Dtype dtype;
@@ -55,7 +55,7 @@ struct Options {
 };
 
 template <bool Dual>
-Work nvfp4(const Options& o, const Types& /*types*/) {
+Work nvfp4(const RooflineFlags& o, const Types& /*types*/) {
   const Dtype out = o.out_dtype.value_or(o.x_dtype.value_or(evidence::dtype_named("fp16")));
   return nvfp4_work(o.shape, {Dual, o.x_dtype}, out);
 }
@@ -65,28 +65,34 @@ const std::vector<Operation>& operations() {
       {"spmm",
        {"--m", "--n", "--k"},
        {"--block", "--density", "--tile", "--l2-bandwidth"},
-       [](const Options& o, const Types& types) { return spmm_work(o.shape, o.sparsity, types); }},
+       [](const RooflineFlags& o, const Types& types) {
+         return spmm_work(o.shape, o.sparsity, types);
+       }},
       {"gemm",
        {"--m", "--n", "--k"},
        {},
-       [](const Options& o, const Types& types) { return gemm_work(o.shape, types); }},
+       [](const RooflineFlags& o, const Types& types) { return gemm_work(o.shape, types); }},
       {"nvfp4-dual", {"--m", "--n", "--k"}, {"--x-dtype"}, nvfp4<true>},
       {"nvfp4-single", {"--m", "--n", "--k"}, {"--x-dtype"}, nvfp4<false>},
       {"conv2d",
        {"--height", "--width", "--channels", "--filters"},
        {"--batch", "--filter-size", "--stride", "--padding", "--dilation"},
-       [](const Options& o, const Types& types) { return conv2d_work(o.convolution, types); }},
+       [](const RooflineFlags& o, const Types& types) {
+         return conv2d_work(o.convolution, types);
+       }},
       {"rmsnorm",
        {"--m", "--n"},
        {},
-       [](const Options& o, const Types& types) {
+       [](const RooflineFlags& o, const Types& types) {
          return rmsnorm_work(o.shape.m, o.shape.n, types);
        }},
       {"sum",
        {"--n"},
        {"--m"},
-       [](const Options& o, const Types& types) { return sum_work(o.shape.m, o.shape.n, types); }},
-      {"add", {"--n"}, {"--m"}, [](const Options& o, const Types& types) {
+       [](const RooflineFlags& o, const Types& types) {
+         return sum_work(o.shape.m, o.shape.n, types);
+       }},
+      {"add", {"--n"}, {"--m"}, [](const RooflineFlags& o, const Types& types) {
          return add_work(o.shape.m, o.shape.n, types);
        }}};
   return table;
@@ -112,7 +118,7 @@ void check_sizes(const CLI::App& command, const Operation* operation) {
   }
 }
 
-Work work_of(const CLI::App& command, const Options& options) {
+Work work_of(const CLI::App& command, const RooflineFlags& options) {
   check_sizes(command, options.operation);
   if (options.operation == nullptr) {
     require(command.count("--flops") > 0 && command.count("--bytes") > 0,
@@ -126,7 +132,8 @@ Work work_of(const CLI::App& command, const Options& options) {
 }
 
 /// For a GPU that is not in the table, it refers to `ceilings`.
-evidence::Gpu gpu_of(const Options& options, const std::optional<MeasuredCeilings>& ceilings) {
+evidence::Gpu gpu_of(const RooflineFlags& options,
+                     const std::optional<MeasuredCeilings>& ceilings) {
   if (!ceilings) {
     require(options.gpu.has_value(), "give --gpu or --ceilings");
     return evidence::gpu_named(*options.gpu);
@@ -137,7 +144,7 @@ evidence::Gpu gpu_of(const Options& options, const std::optional<MeasuredCeiling
   return measured;
 }
 
-void run(const CLI::App& command, const Options& options) {
+void run(const CLI::App& command, const RooflineFlags& options) {
   std::optional<MeasuredCeilings> ceilings;
   if (options.ceilings) {
     options.output.check({&*options.ceilings, 1});
@@ -167,7 +174,7 @@ void run(const CLI::App& command, const Options& options) {
                        [&] { return roofline_document(found); });
 }
 
-void add_sizes(CLI::App& command, Options& options) {
+void add_sizes(CLI::App& command, RooflineFlags& options) {
   const auto size = [&](const std::string& name, std::int64_t& target, const std::string& help,
                         Zero zero = Zero::refused) {
     const int least = zero == Zero::allowed ? 0 : 1;
@@ -221,7 +228,7 @@ std::string list_gpus() {
 }  // namespace
 
 void add_roofline_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<RooflineFlags>();
   CLI::App& command =
       *app.add_subcommand("roofline", "The floor, bound and headroom on paper, from dense peaks");
   command.footer(list_gpus());

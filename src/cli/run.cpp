@@ -20,7 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 using evidence::Support;
 
-struct Options {
+struct RunFlags {
   std::string suite;
   std::optional<std::string> id;
   std::string runs = "runs";
@@ -64,7 +64,7 @@ void check_operations(const evidence::Suite& suite) {
   }
 }
 
-evidence::Run perform(const Options& options) {
+evidence::Run perform(const RunFlags& options) {
   const evidence::Suite suite = evidence::read_suite(options.suite);
   io::at_place(options.suite, [&] { check_operations(suite); });
   const std::string id =
@@ -89,7 +89,7 @@ evidence::Run perform(const Options& options) {
   return run;
 }
 
-evidence::Run reopen(const Options& options) {
+evidence::Run reopen(const RunFlags& options) {
   require(evidence::is_run_folder(options.suite), options.suite, " is a folder, and holds no run");
   require(!options.id && !options.with_profiling,
           "a run's folder is only shown: give the suite to run it");
@@ -98,7 +98,7 @@ evidence::Run reopen(const Options& options) {
   return run;
 }
 
-void run(const Options& options) {
+void run(const RunFlags& options) {
   const bool stored = fs::is_directory(options.suite);
   options.output.check(std::vector{stored ? options.suite + "/run.json" : options.suite});
   const evidence::Run run = stored ? reopen(options) : perform(options);
@@ -112,7 +112,7 @@ void run(const Options& options) {
 }  // namespace
 
 void add_run_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<RunFlags>();
   CLI::App& command =
       *app.add_subcommand("run", "A whole experiment, stored, with its claims decided");
   command.footer(

@@ -22,7 +22,7 @@ namespace {
 constexpr double kNearlyEmpty = 0.05;
 constexpr double kNearlyAllStored = 0.8;
 
-struct Options {
+struct SpmmFlags {
   std::string a;
   std::string b;
   std::string c;
@@ -31,7 +31,7 @@ struct Options {
   std::string backend = "auto";
 };
 
-void print_report(std::FILE* out, const Options& options, const io::SparseMatrix& a,
+void print_report(std::FILE* out, const SpmmFlags& options, const io::SparseMatrix& a,
                   const io::NpyArray& b, const Placement& placement, const io::Product& product) {
   fmt::print(out, "A        {} x {}, {} nonzero, as {}\n", a.rows, a.cols, product.a.nonzero,
              options.dtype);
@@ -70,7 +70,7 @@ void print_warnings(const io::SparseMatrix& a, DType type, const io::Product& pr
   }
 }
 
-void run(const Options& options) {
+void multiply(const SpmmFlags& options) {
   static const std::map<std::string, Backend> backends = {
       {"auto", Backend::automatic}, {"cuda", Backend::cuda}, {"cpu", Backend::cpu}};
   if (options.block) check_block_size(*options.block, "--block");
@@ -90,7 +90,7 @@ void run(const Options& options) {
 }  // namespace
 
 void add_spmm_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<SpmmFlags>();
   CLI::App* command = app.add_subcommand("spmm", "Multiply a sparse matrix by a dense one");
   command->add_option("A", options->a, "The sparse matrix: .mtx, .mtx.gz, SciPy .npz or dense .npy")
       ->type_name("FILE")
@@ -111,7 +111,7 @@ void add_spmm_command(CLI::App& app) {
   command->add_option("--backend", options->backend, "auto is the GPU if there is one")
       ->transform(CLI::IsMember({"auto", "cuda", "cpu"}, CLI::ignore_case))
       ->capture_default_str();
-  command->callback([options] { run(*options); });
+  command->callback([options] { multiply(*options); });
 }
 
 }  // namespace ridgeline::cli

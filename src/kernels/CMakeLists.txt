@@ -45,6 +45,7 @@ add_library(ridgeline STATIC
             streaming/views.cpp)
 add_library(ridgeline::ridgeline ALIAS ridgeline)
 ridgeline_target_defaults(ridgeline)
+ridgeline_optimise_under_sanitizers(ridgeline)
 set_target_properties(ridgeline PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(ridgeline PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(ridgeline INTERFACE cxx_std_17)

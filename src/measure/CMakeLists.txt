@@ -19,6 +19,7 @@ add_library(
   spmm/reference.cpp
   streaming/bench.cpp)
 ridgeline_target_defaults(ridgeline_measure)
+ridgeline_optimise_under_sanitizers(ridgeline_measure)
 target_link_libraries(
   ridgeline_measure
   PUBLIC ridgeline ridgeline_paper

@@ -9,6 +9,7 @@ add_library(kernel_test_support STATIC
             spmm/fixture.cpp
             streaming/trial.cpp)
 ridgeline_target_defaults(kernel_test_support)
+ridgeline_optimise_under_sanitizers(kernel_test_support)
 target_include_directories(kernel_test_support PUBLIC .)
 target_link_libraries(kernel_test_support PUBLIC ridgeline GTest::gmock)
 

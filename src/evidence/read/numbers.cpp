@@ -13,8 +13,6 @@
 namespace ridgeline::evidence {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 char other_mark(char mark) { return mark == '.' ? ',' : '.'; }
 

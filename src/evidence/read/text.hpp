@@ -9,6 +9,8 @@
 
 namespace ridgeline::evidence {
 
+inline constexpr auto npos = std::string_view::npos;
+
 std::string_view trim(std::string_view text);
 
 /// Of ASCII letters only.

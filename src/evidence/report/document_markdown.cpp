@@ -48,7 +48,7 @@ void append_escaped(std::string& out, std::string_view text) {
   }
 }
 
-std::string escape(std::string_view raw) {
+std::string escape_markdown(std::string_view raw) {
   const std::string line = printable(raw);
   std::string out;
   for (auto at = line.begin(); at != line.end();) {
@@ -66,7 +66,7 @@ std::string escape(std::string_view raw) {
 
 /// For the start of a line, where "-", "+" and "1." would open a list.
 std::string escape_line(std::string_view raw) {
-  std::string line = escape(raw);
+  std::string line = escape_markdown(raw);
   const std::size_t mark = line.find_first_not_of(kDigits);
   if (mark == line.npos) return line;
   const std::string_view marks = mark == 0 ? "-+" : ".)";
@@ -75,7 +75,9 @@ std::string escape_line(std::string_view raw) {
   return line;
 }
 
-std::string markdown_of(const Heading& heading) { return "### " + escape(heading.text) + '\n'; }
+std::string markdown_of(const Heading& heading) {
+  return "### " + escape_markdown(heading.text) + '\n';
+}
 
 std::string markdown_of(const Paragraph& paragraph) {
   return escape_line(paragraph.content.text) + '\n';
@@ -96,12 +98,12 @@ std::string markdown_of(const Facts& facts) {
   std::string out;
   bool labelled = false;
   for (const auto& [name, cell] : facts.rows) {
-    const std::string label = escape(name);
+    const std::string label = escape_markdown(name);
     if (label.empty()) {
       const std::string text = escape_line(cell.text);
       if (!text.empty()) out += fmt::format("{}- {}\n", labelled ? "  " : "", text);
     } else {
-      const std::string text = escape(cell.text);
+      const std::string text = escape_markdown(cell.text);
       out += fmt::format("- **{}:**{}{}\n", label, text.empty() ? "" : " ", text);
       labelled = true;
     }
@@ -111,12 +113,13 @@ std::string markdown_of(const Facts& facts) {
 
 std::string markdown_of(const Table& table) {
   std::string out;
-  for (const Table::Column& column : table.columns) out += "| " + escape(column.title) + ' ';
+  for (const Table::Column& column : table.columns)
+    out += "| " + escape_markdown(column.title) + ' ';
   out += "|\n";
   for (const Table::Column& column : table.columns) out += column.numeric ? "| ---: " : "| --- ";
   out += "|\n";
   for (const auto& row : table.rows) {
-    for (const Cell& cell : row) out += "| " + escape(cell.text) + ' ';
+    for (const Cell& cell : row) out += "| " + escape_markdown(cell.text) + ' ';
     out += "|\n";
   }
   return out;

@@ -10,8 +10,8 @@
 namespace ridgeline::measure {
 namespace {
 
-constexpr evidence::Product kGpuShape = {4096, 4096, 4096};
-constexpr evidence::Product kCpuShape = {256, 256, 256};
+constexpr evidence::Product kGemmOnGpu = {4096, 4096, 4096};
+constexpr evidence::Product kGemmOnCpu = {256, 256, 256};
 
 void require_fits(Backend backend, const evidence::Product& shape, DType in, DType out) {
   const auto m = static_cast<double>(shape.m);
@@ -29,7 +29,7 @@ void require_fits(Backend backend, const evidence::Product& shape, DType in, DTy
 BenchReport bench_gemm(const GemmRequest& request) {
   BenchReport report = begin_report("gemm", request);
   const Backend backend = report.placement.backend;
-  const evidence::Product shape = request.sizes.settle(kGpuShape, kCpuShape, report);
+  const evidence::Product shape = request.sizes.settle(kGemmOnGpu, kGemmOnCpu, report);
   report.parameters.insert(report.parameters.end(), {{"a_by", lines_of(request.a_order)},
                                                      {"b_by", lines_of(request.b_order)},
                                                      {"bias", request.bias},

@@ -8,8 +8,8 @@
 namespace ridgeline::measure {
 namespace {
 
-constexpr evidence::Product kGpuShape = {512, 4096, 7168};
-constexpr evidence::Product kCpuShape = {16, 512, 1024};
+constexpr evidence::Product kNvfp4OnGpu = {512, 4096, 7168};
+constexpr evidence::Product kNvfp4OnCpu = {16, 512, 1024};
 
 }  // namespace
 
@@ -18,7 +18,7 @@ BenchReport bench_nvfp4(const Nvfp4Request& request) {
   const Backend backend = report.placement.backend;
   report.type = request.x_type ? name_of(*request.x_type) : "nvfp4";
   report.out_type = request.out_type.value_or(request.x_type.value_or(DType::fp16));
-  const Nvfp4Case sizes = {request.sizes.settle(kGpuShape, kCpuShape, report), !request.single,
+  const Nvfp4Case sizes = {request.sizes.settle(kNvfp4OnGpu, kNvfp4OnCpu, report), !request.single,
                            request.x_type, report.out_type};
   evidence::Nvfp4Product counted = {.dual = sizes.dual};
   if (sizes.x_type) counted.x = evidence::dtype_named(report.type);

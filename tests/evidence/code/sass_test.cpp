@@ -110,10 +110,12 @@ TEST_F(Sass, TheDriversFunctionsAreNotUnseenCode) {
   EXPECT_TRUE(result().calls_unseen_code);
 }
 
-Profile read(const std::string& text) { return std::move(read_cuobjdump_output(text).at(0)); }
+Profile read_listing(const std::string& text) {
+  return std::move(read_cuobjdump_output(text).at(0));
+}
 
 TEST(Listing, ReadsResourcesAndCode) {
-  const Profile profile = read(fixture("cuobjdump.txt"));
+  const Profile profile = read_listing(fixture("cuobjdump.txt"));
   EXPECT_THAT(summary(profile),
               ElementsAre("gemm(float*) sm_90a registers=40 shared=800 stack=16 spills=?/?",
                           "caller sm_90a registers=24 shared=0 stack=? spills=?/? unseen"));
@@ -126,18 +128,18 @@ TEST(Listing, ReadsResourcesAndCode) {
 TEST(Listing, ReadsEitherHalfAlone) {
   const std::string text = fixture("cuobjdump.txt");
   const std::size_t code = text.find("\tcode for");
-  EXPECT_EQ(kernel(read(text.substr(0, code)).code, "gemm").registers, 40);
-  EXPECT_THAT(summary(read(text.substr(code))),
+  EXPECT_EQ(kernel(read_listing(text.substr(0, code)).code, "gemm").registers, 40);
+  EXPECT_THAT(summary(read_listing(text.substr(code))),
               ElementsAre("gemm(float*) sm_90a registers=? shared=? stack=? spills=?/?",
                           "caller sm_90a registers=? shared=? stack=? spills=?/? unseen"));
 }
 
 TEST(Listing, LeavesOutAKernelThatIsCutShort) {
   const std::string text = fixture("cuobjdump.txt");
-  const Profile profile = read(text.substr(0, text.find("/*0010*/")));
+  const Profile profile = read_listing(text.substr(0, text.find("/*0010*/")));
   EXPECT_THAT(summary(profile), ElementsAre(HasSubstr("caller")));
   EXPECT_TRUE(profile.incomplete);
-  EXPECT_THAT(io::error_of([&] { read(text.substr(0, text.find("6 SHARED"))); }),
+  EXPECT_THAT(io::error_of([&] { read_listing(text.substr(0, text.find("6 SHARED"))); }),
               HasSubstr("truncated"));
 }
 

@@ -3,9 +3,9 @@
 namespace ridgeline::evidence {
 namespace {
 
-Profile read(const std::string& text) { return only(read_nvprof_output(text)); }
+Profile read_nvprof(const std::string& text) { return only(read_nvprof_output(text)); }
 
-std::string refusal(const std::string& text) {
+std::string nvprof_refusal(const std::string& text) {
   return error_of([&] { read_nvprof_output(text); });
 }
 
@@ -18,20 +18,20 @@ std::vector<std::string> metrics(const KernelRun& run, std::size_t launch = 0) {
 }
 
 TEST(Nvprof, ReadsASummaryWithoutItsCallsOrRanges) {
-  const Profile text = read(fixture("nvprof_summary.txt"));
+  const Profile text = read_nvprof(fixture("nvprof_summary.txt"));
   EXPECT_EQ(text.format, "nvprof-text");
   EXPECT_THAT(kernels(text), ElementsAre("void gemm 3 in 3750800", "scale 2 in 30000"));
   EXPECT_THAT(transfers(text), ElementsAre("HtoD 2 in 810000", "DtoH 8 in 65000, 524288 B"));
   EXPECT_THAT(text.warnings, IsEmpty());
 
-  const Profile csv = read(fixture("nvprof_summary.csv"));
+  const Profile csv = read_nvprof(fixture("nvprof_summary.csv"));
   EXPECT_EQ(csv.format, "nvprof-csv");
   EXPECT_THAT(kernels(csv), ElementsAre("void gemm 3 in 3750750", "scale 2 in 30000"));
   EXPECT_THAT(csv.warnings, IsEmpty());
 }
 
 TEST(Nvprof, ReadsASummaryAsASpreadsheetSavesIt) {
-  const Profile profile = read(
+  const Profile profile = read_nvprof(
       "==1== Profiling result:;;;;;\r\n;;;;;\r\nType;Time(%);Time;Calls;Name;Notes\r\n"
       ";%;ms;;;check\r\nGPU activities;100;1.200,5;8.192;cube(float*);slow\r\n");
   EXPECT_THAT(kernels(profile), ElementsAre("cube 8192 in 1200500000"));
@@ -46,7 +46,7 @@ TEST(Nvprof, ReadsTheSummaryOfCuda8) {
       "Time(%)      Time     Calls       Avg       Min       Max  Name\n"
       "100.00%     800ns         1     800ns     800ns     800ns  cudaFree\n";
   for (const std::string& between : {std::string("==1== API calls:\n"), std::string()}) {
-    EXPECT_THAT(kernels(read(fmt::format("{}{}{}", gpu, between, calls))),
+    EXPECT_THAT(kernels(read_nvprof(fmt::format("{}{}{}", gpu, between, calls))),
                 ElementsAre("cube 2 in 1500000000"));
   }
 }
@@ -54,7 +54,7 @@ TEST(Nvprof, ReadsTheSummaryOfCuda8) {
 TEST(Nvprof, ReadsATrace) {
   for (const char* name : {"nvprof_trace.txt", "nvprof_trace.csv"}) {
     SCOPED_TRACE(name);
-    const Profile profile = read(fixture(name));
+    const Profile profile = read_nvprof(fixture(name));
     ASSERT_THAT(kernels(profile), ElementsAre("void gemm <<<32 16 1, 256 1 1>>> 1 in 1200000",
                                               "scale <<<8192 1 1, 128 1 1>>> 2 in 30000"));
     EXPECT_EQ(profile.kernels[1].id.name, "scale(float*, int)");
@@ -71,7 +71,7 @@ TEST(Nvprof, ReadsATrace) {
 
 TEST(Nvprof, AddsUpProcessesAndSaysSo) {
   const std::string trace = fixture("nvprof_trace.txt");
-  const Profile profile = read(trace + replaced(trace, "==77==", "==78=="));
+  const Profile profile = read_nvprof(trace + replaced(trace, "==77==", "==78=="));
   EXPECT_EQ(profile.kernels.at(1).timing.count, 4);
   EXPECT_THAT(profile.spans, IsEmpty());
   EXPECT_THAT(profile.warnings, ElementsAre(HasSubstr("2 processes")));
@@ -80,7 +80,7 @@ TEST(Nvprof, AddsUpProcessesAndSaysSo) {
 TEST(Nvprof, ReadsMetricsAndEventsInBaseUnits) {
   for (const char* name : {"nvprof_metrics.txt", "nvprof_metrics.csv"}) {
     SCOPED_TRACE(name);
-    const Profile profile = read(fixture(name));
+    const Profile profile = read_nvprof(fixture(name));
     EXPECT_EQ(profile.kind, Profile::Kind::counters);
     ASSERT_THAT(kernels(profile), ElementsAre("void gemm 3 in 0", "scale 2 in 0"));
     EXPECT_EQ(profile.kernels[0].timing.total_ns, std::nullopt);
@@ -96,18 +96,18 @@ TEST(Nvprof, ReadsMetricsAndEventsInBaseUnits) {
 }
 
 TEST(Nvprof, NeverTakesAMeanThatWasCutDownForZero) {
-  const Profile profile = read(
+  const Profile profile = read_nvprof(
       replaced(fixture("nvprof_metrics.csv"), "(0)\",\"Idle (0)\",\"", "(0)\",\"Low (1)\",\""));
   EXPECT_THAT(metrics(profile.kernels.at(1)), IsEmpty());
 }
 
 TEST(Nvprof, ReadsMetricsLaunchByLaunch) {
-  const Profile csv = read(fixture("nvprof_launch_metrics.csv"));
+  const Profile csv = read_nvprof(fixture("nvprof_launch_metrics.csv"));
   ASSERT_THAT(kernels(csv), ElementsAre("scale 2 in 0"));
   EXPECT_THAT(
       metrics(csv.kernels[0], 1),
       ElementsAre("gld_efficiency=50", "dram_read_throughput=536870912", "dram_utilization=1"));
-  const Profile text = read(fixture("nvprof_launch_metrics.txt"));
+  const Profile text = read_nvprof(fixture("nvprof_launch_metrics.txt"));
   ASSERT_THAT(kernels(text), ElementsAre("scale 1 in 0", "void gemm... 1 in 0"));
   EXPECT_THAT(metrics(text.kernels[1]),
               ElementsAre("gld_efficiency=12.5", "dram_read_throughput=536870912"));
@@ -127,33 +127,34 @@ TEST(Nvprof, NoticesARowThatIsCutShort) {
     expect_cuts_noticed(fixture(name), "float*, int)", read_nvprof_output);
   }
   const std::string text = fixture("nvprof_metrics.txt");
-  EXPECT_TRUE(read(text.substr(0, text.find("scale(") + 3)).incomplete);
+  EXPECT_TRUE(read_nvprof(text.substr(0, text.find("scale(") + 3)).incomplete);
   expect_cuts_noticed(text, "B/s\n", read_nvprof_output);
   expect_cuts_noticed(text, "000\n", read_nvprof_output);
   expect_cuts_noticed(fixture("nvprof_metrics.csv"), "000\n", read_nvprof_output);
 }
 
 TEST(Nvprof, PassesOnItsErrors) {
-  const Profile profile = read(fixture("nvprof_summary.csv") +
-                               "==77== Warning: 12 records have invalid timestamps due to "
-                               "insufficient device buffer space.\n");
+  const Profile profile = read_nvprof(fixture("nvprof_summary.csv") +
+                                      "==77== Warning: 12 records have invalid timestamps due to "
+                                      "insufficient device buffer space.\n");
   EXPECT_TRUE(profile.incomplete);
   EXPECT_THAT(profile.warnings, ElementsAre(HasSubstr("12 records")));
 }
 
 TEST(Nvprof, SaysWhyAFileHoldsNoKernel) {
   const std::string start = "==1== NVPROF is profiling process 1, command: ./run\n";
-  EXPECT_THAT(refusal(start), HasSubstr("cut short"));
-  EXPECT_THAT(refusal("==1== Profiling result:\nType Time(%) Time Calls Avg Min Max Name\n"),
+  EXPECT_THAT(nvprof_refusal(start), HasSubstr("cut short"));
+  EXPECT_THAT(nvprof_refusal("==1== Profiling result:\nType Time(%) Time Calls Avg Min Max Name\n"),
               HasSubstr("lost the spacing"));
-  EXPECT_THAT(refusal(start + "==1== Profiling result:\nNo kernels were profiled.\n"),
+  EXPECT_THAT(nvprof_refusal(start + "==1== Profiling result:\nNo kernels were profiled.\n"),
               HasSubstr("none was profiled"));
-  EXPECT_THAT(refusal(start + "==1== Warning: ERR_NVGPUCTRPERM - The user does not have it\n"),
-              HasSubstr("NVreg_RestrictProfilingToAdminUsers=0"));
-  EXPECT_THAT(refusal("======== Warning: nvprof is not supported on devices with compute "
-                      "capability 8.0 and higher.\n"),
+  EXPECT_THAT(
+      nvprof_refusal(start + "==1== Warning: ERR_NVGPUCTRPERM - The user does not have it\n"),
+      HasSubstr("NVreg_RestrictProfilingToAdminUsers=0"));
+  EXPECT_THAT(nvprof_refusal("======== Warning: nvprof is not supported on devices with compute "
+                             "capability 8.0 and higher.\n"),
               HasSubstr("use nsys"));
-  EXPECT_THAT(refusal(replaced(fixture("nvprof_summary.csv"), ",%,ms,,ms,ms,ms,\n", "")),
+  EXPECT_THAT(nvprof_refusal(replaced(fixture("nvprof_summary.csv"), ",%,ms,,ms,ms,ms,\n", "")),
               HasSubstr("has no unit"));
 }
 

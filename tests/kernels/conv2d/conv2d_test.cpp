@@ -188,7 +188,7 @@ TEST_F(Conv2dOnGpu, SeveralWavesOfTiles) {
                    .out = DType::bf16}));
 }
 
-struct Arguments {
+struct Conv2dArguments {
   alignas(16) std::array<std::uint16_t, 256> memory{};
   ConstNhwcView x = {memory.data(), DType::fp16, 1, 4, 5, 2};
   ConstNhwcView filters = {&memory[64], DType::fp16, 3, 3, 3, 2};
@@ -200,7 +200,7 @@ struct Arguments {
 
 TEST(Conv2dArguments, AreRefusedByName) {
   constexpr auto kTooLarge = ErrorCode::too_large;
-  expect_refusals<Arguments>({
+  expect_refusals<Conv2dArguments>({
       {"x.type is fp32", [](auto& c) { c.x.type = DType::fp32; }},
       {"filters.type is bf16", [](auto& c) { c.filters.type = DType::bf16; }},
       {"y.type is fp64", [](auto& c) { c.y.type = DType::fp64; }},

@@ -153,7 +153,7 @@ TEST_F(GemmOnGpu, SeveralWavesOfTiles) {
                    .beta = 1}));
 }
 
-struct Arguments {
+struct GemmArguments {
   alignas(16) std::array<std::uint16_t, 256> memory{};
   ConstMatrixView a = row_major(memory.data(), DType::fp16, 4, 8);
   ConstMatrixView b = row_major(&memory[64], DType::fp16, 8, 6);
@@ -164,7 +164,7 @@ struct Arguments {
 };
 
 TEST(GemmArguments, AreRefusedByName) {
-  expect_refusals<Arguments>({
+  expect_refusals<GemmArguments>({
       {"a.type is fp32", [](auto& g) { g.a.type = DType::fp32; }},
       {"b.type is bf16, but a.type is fp16", [](auto& g) { g.b.type = DType::bf16; }},
       {"c.type is not set", [](auto& g) { g.c.type = {}; }},
@@ -197,7 +197,7 @@ TEST(GemmArguments, AreRefusedByName) {
 
 TEST(GemmArguments, WithoutAGpuAutomaticIsTheCpuAndCudaIsRefused) {
   if (cuda_available()) GTEST_SKIP() << "needs a machine without a GPU";
-  Arguments arguments;
+  GemmArguments arguments;
   arguments.memory[128] = 1;
   arguments.args.backend = Backend::automatic;
   arguments.call();

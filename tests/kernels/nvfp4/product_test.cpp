@@ -249,7 +249,7 @@ TEST_F(Nvfp4OnGpu, MeetsTheToleranceOfTheGpuModeTask) {
   }
 }
 
-struct Arguments {
+struct ProductArguments {
   alignas(16) std::array<std::uint8_t, 1024> memory{};
   nvfp4::ConstView w = {memory.data(), &memory[128], nullptr, 6, 32};
   nvfp4::ConstView up = w;
@@ -266,7 +266,7 @@ struct Arguments {
 };
 
 TEST(Nvfp4Arguments, AreRefusedByName) {
-  expect_refusals<Arguments>({
+  expect_refusals<ProductArguments>({
       {"w.rows is -1", [](auto& p) { p.w.rows = -1; }},
       {"w.cols is 24, and must be a multiple of 16", [](auto& p) { p.w.cols = 24; }},
       {"w.cols", [](auto& p) { p.w.cols = kMaxExtent + 16; }, ErrorCode::too_large},

@@ -167,7 +167,7 @@ TEST_P(Quantize, RandomMatrices) {
 
 INSTANTIATE_TEST_SUITE_P(, Quantize, kBackends, backend_name);
 
-struct Arguments {
+struct QuantizeArguments {
   alignas(16) std::array<float, 256> memory{};
   MatrixView x = row_major(memory.data(), DType::fp32, 2, 32);
   nvfp4::View q = {&memory[128], &memory[160], &memory[192], 2, 32};
@@ -180,7 +180,7 @@ struct Arguments {
 };
 
 TEST(QuantizeArguments, AreRefusedByName) {
-  expect_refusals<Arguments>({
+  expect_refusals<QuantizeArguments>({
       {"x.type is fp64", [](auto& c) { c.x.type = DType::fp64; }},
       {"x.data is null", [](auto& c) { c.x.data = nullptr; }},
       {"x is 2 x 16, but q is 2 x 32", [](auto& c) { c.x.cols = 16; }},

@@ -14,7 +14,7 @@
 namespace ridgeline::test {
 namespace {
 
-struct Operation {
+struct Launchable {
   const char* name;
   std::unique_ptr<Trial> (*make)(Random&);
 };
@@ -59,7 +59,7 @@ std::unique_ptr<Trial> new_add(Random& random) {
   return on_gpu<AddTrial, StreamingCall>(random, {.rows = 300, .cols = 1001});
 }
 
-class DenseLaunch : public OnGpu, public testing::WithParamInterface<Operation> {
+class DenseLaunch : public OnGpu, public testing::WithParamInterface<Launchable> {
  protected:
   std::unique_ptr<Trial> new_trial() { return GetParam().make(random); }
 
@@ -164,13 +164,13 @@ TEST_P(DenseLaunch, RunsOnASecondGpu) {
 }
 
 const auto kProducts =
-    testing::Values(Operation{"gemm", new_gemm}, Operation{"conv2d", new_conv2d},
-                    Operation{"linear", new_linear}, Operation{"swiglu", new_swiglu});
+    testing::Values(Launchable{"gemm", new_gemm}, Launchable{"conv2d", new_conv2d},
+                    Launchable{"linear", new_linear}, Launchable{"swiglu", new_swiglu});
 const auto kStreaming =
-    testing::Values(Operation{"rms_norm", new_norm<NormOutput::y, 70, 8192>},
-                    Operation{"weight_gradient", new_norm<NormOutput::dweight, 300, 4096>},
-                    Operation{"sum", new_sum<false>}, Operation{"sum_rows", new_sum<true>},
-                    Operation{"add", new_add});
+    testing::Values(Launchable{"rms_norm", new_norm<NormOutput::y, 70, 8192>},
+                    Launchable{"weight_gradient", new_norm<NormOutput::dweight, 300, 4096>},
+                    Launchable{"sum", new_sum<false>}, Launchable{"sum_rows", new_sum<true>},
+                    Launchable{"add", new_add});
 const auto kName = [](const auto& test) { return test.param.name; };
 
 INSTANTIATE_TEST_SUITE_P(, ProductLaunch, kProducts, kName);

@@ -13,7 +13,6 @@ namespace ridgeline::evidence::ncu {
 namespace {
 
 using Cells = std::vector<std::string>;
-constexpr auto npos = std::string_view::npos;
 constexpr std::string_view kCutRow = "ncu's CSV is truncated or damaged, in the middle of a row";
 
 bool starts_with_digit(std::string_view text) {

@@ -12,7 +12,6 @@ namespace ridgeline::evidence::ncu {
 namespace {
 
 using Names = std::unordered_map<std::string_view, std::string_view>;
-constexpr auto npos = std::string_view::npos;
 
 std::string_view look_up(const Names& names, std::string_view label) {
   const auto found = names.find(label);

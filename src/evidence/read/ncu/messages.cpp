@@ -11,7 +11,6 @@
 namespace ridgeline::evidence::ncu {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::size_t kMaxKept = 5;
 
 /// What follows `mark`, in any case, which a program's unfinished line may come before.

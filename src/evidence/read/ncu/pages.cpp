@@ -10,8 +10,6 @@
 namespace ridgeline::evidence::ncu {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 /// What follows `key` in `fields`, up to the next field; or empty.
@@ -93,14 +91,15 @@ bool starts_advice(std::string_view text) {
 }
 
 /// The cells of a line of a table. For a summary, the value is the average.
-struct Cells {
+struct MetricCells {
   std::string_view label;
   std::string_view unit;
   std::string_view value;
 };
 
 /// Empty if the line's words cross from one column to the next, or there is no table of metrics.
-std::optional<Cells> cells_by_column(std::string_view line, const std::vector<Column>& columns) {
+std::optional<MetricCells> cells_by_column(std::string_view line,
+                                           const std::vector<Column>& columns) {
   if (columns.size() < 3) return std::nullopt;
   for (const Column& column : columns) {
     const std::size_t gap = column.start - 1;
@@ -109,20 +108,20 @@ std::optional<Cells> cells_by_column(std::string_view line, const std::vector<Co
   const auto part = [&](std::size_t start, std::size_t end) {
     return start < line.size() ? trim(line.substr(start, end - start)) : std::string_view();
   };
-  return Cells{part(0, columns[1].start), part(columns[1].start, columns[2].start),
-               part(columns.back().start, npos)};
+  return MetricCells{part(0, columns[1].start), part(columns[1].start, columns[2].start),
+                     part(columns.back().start, npos)};
 }
 
 /// For a row that has lost its alignment or its table, as through grep: a label, perhaps a unit,
 /// and `count` numbers.
-std::optional<Cells> cells_by_word(std::string_view text, std::size_t count) {
+std::optional<MetricCells> cells_by_word(std::string_view text, std::size_t count) {
   const std::vector<std::string_view> parts = words(text);
   const auto first = std::ranges::find_if(parts, [](std::string_view word) {
     return is_digit(word.front()) || word == "n/a" || word == "(!)";
   });
   const auto values = static_cast<std::size_t>(parts.end() - first);
   if (first == parts.begin() || values == 0 || (count > 1 && values != count)) return std::nullopt;
-  Cells cells;
+  MetricCells cells;
   cells.value = text.substr((count > 1 ? parts.back() : *first).data() - text.data());
   cells.label = trim(text.substr(0, first->data() - text.data()));
   const std::string_view last = first[-1];
@@ -262,7 +261,7 @@ class PageReader {
     at_top_ = false;
     has_content_ = true;
 
-    std::optional<Cells> cells = cells_by_column(line, columns_);
+    std::optional<MetricCells> cells = cells_by_column(line, columns_);
     if (cells && continues_row(*cells)) return;
     if (!cells || (cells->value.empty() && cells->unit.empty()) ||
         (!cells->unit.empty() && is_digit(cells->unit.back()))) {
@@ -276,7 +275,7 @@ class PageReader {
   }
 
   /// A long value or name goes on in the next line.
-  bool continues_row(const Cells& cells) {
+  bool continues_row(const MetricCells& cells) {
     if (!cells.unit.empty()) return false;
     if (cells.label.empty()) {
       if (label_.empty()) return true;

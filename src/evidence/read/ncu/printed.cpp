@@ -15,8 +15,6 @@
 namespace ridgeline::evidence::ncu {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 std::optional<std::uint32_t> whole_number(std::string_view text) {
   text = trim(text);
   std::uint32_t number = 0;

@@ -10,7 +10,6 @@
 namespace ridgeline::evidence::timeline {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::size_t kChunk = std::size_t{1} << 18;
 constexpr std::size_t kLookAhead = std::size_t{1} << 14;
 constexpr std::string_view kEventStart = "\n  {\n    \"ph\": \"";

@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "evidence/read/formats.hpp"
+#include "evidence/read/text.hpp"
 #include "evidence/read/timeline/nsys_report.hpp"
 
 namespace ridgeline::evidence {
@@ -10,7 +11,6 @@ namespace timeline {
 namespace {
 
 using Layout = NsysReport::Layout;
-constexpr auto npos = std::string_view::npos;
 constexpr std::string_view kSkipped = "SKIPPED: ";
 
 /// nsys writes its SKIPPED lines to stderr, and in a log they land in the middle of stdout's rows.
@@ -69,7 +69,7 @@ std::string_view database_in(std::string_view line) {
   return line.substr(start, end - start);
 }
 
-class Log {
+class NsysLog {
  public:
   void read(std::string_view text) {
     Lines lines(text);
@@ -241,7 +241,7 @@ class Log {
 
 std::vector<Profile> read_nsys_output(std::string_view text) {
   const std::optional<std::string> mended = timeline::with_rows_rejoined(text);
-  timeline::Log log;
+  timeline::NsysLog log;
   log.read(mended ? *mended : text);
   return std::move(log).finish();
 }

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
+#include "evidence/read/text.hpp"
 #include "evidence/read/timeline/activity.hpp"
 #include "io/input.hpp"
 
 namespace ridgeline::evidence::timeline {
 namespace {
-
-constexpr auto npos = std::string_view::npos;
 
 /// In text, a launch's row shows this much of the kernel's name, with no sign that there is more.
 constexpr std::size_t kShownNameBytes = 20;

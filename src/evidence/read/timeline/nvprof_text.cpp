@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "evidence/read/formats.hpp"
+#include "evidence/read/text.hpp"
 #include "evidence/read/timeline/nvprof_counters.hpp"
 #include "evidence/read/timeline/nvprof_times.hpp"
 
@@ -9,7 +10,6 @@ namespace ridgeline::evidence {
 namespace timeline {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::size_t kMaxMessageBytes = 300;
 constexpr std::size_t kMaxMessages = 100;
 
@@ -32,7 +32,7 @@ std::optional<std::string_view> message_in(std::string_view line) {
   return message.substr(0, message.find_last_not_of(",;\t") + 1);
 }
 
-class Log {
+class NvprofLog {
  public:
   void read(std::string_view text) {
     Lines lines(text);
@@ -214,7 +214,7 @@ class Log {
 }  // namespace timeline
 
 std::vector<Profile> read_nvprof_output(std::string_view text) {
-  timeline::Log log;
+  timeline::NvprofLog log;
   log.read(text);
   return std::move(log).finish();
 }

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "evidence/read/text.hpp"
 #include "io/input.hpp"
 
 namespace ridgeline::evidence::timeline {
 namespace {
-
-constexpr auto npos = std::string_view::npos;
 
 /// "cudaMalloc" or "cuInit". A kernel's name has its arguments.
 bool is_api_call(std::string_view name) {

@@ -14,8 +14,7 @@ namespace {
 
 using Kind = Transfers::Kind;
 using Integer = std::optional<std::int64_t>;
-constexpr auto npos = std::string_view::npos;
-constexpr std::size_t kMaxMessageBytes = 300;
+constexpr std::size_t kMaxTextBytes = 300;
 
 constexpr std::array kKernelTables = {"CUPTI_ACTIVITY_KIND_KERNEL",
                                       "CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL",
@@ -129,7 +128,7 @@ class Reader {
   void describe(const Rows& rows, std::string_view name) {
     const Integer device = rows.integer(0);
     if (!device) return;
-    activity_.describe({.number = *device, .name = name.substr(0, kMaxMessageBytes)});
+    activity_.describe({.number = *device, .name = name.substr(0, kMaxTextBytes)});
     if (auto arch = arch_of(rows.integer(2), rows.integer(3))) activity_.gpu(*device).arch = arch;
   }
 
@@ -260,7 +259,7 @@ class Reader {
       constexpr std::int64_t kWarning = 2;
       constexpr std::int64_t kError = 3;
       if (rows.integer(0) != kWarning && rows.integer(0) != kError) continue;
-      const std::string_view message = trim(rows.text(1).substr(0, kMaxMessageBytes));
+      const std::string_view message = trim(rows.text(1).substr(0, kMaxTextBytes));
       const std::string text = lower(message);
       if (text.find("cuda") == npos && text.find("cupti") == npos) continue;
       // This is said of every child process that left the GPU alone.

@@ -4,13 +4,13 @@
 #include <charconv>
 #include <cmath>
 
+#include "evidence/read/text.hpp"
 #include "evidence/read/timeline/activity.hpp"
 #include "io/input.hpp"
 
 namespace ridgeline::evidence::timeline {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::size_t kLeastColumns = 4;
 constexpr std::size_t kMaxHeadingBytes = std::size_t{1} << 15;
 constexpr int kLinesThatSettleLocale = 50;
