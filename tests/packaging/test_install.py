@@ -98,5 +98,6 @@ def test_subdirectory_adds_the_library_alone(tmp_path):
         target_link_libraries(consumer PRIVATE ridgeline::ridgeline)
         """,
     )
-    # Without CUDA, as compiling the kernels a second time would take minutes.
-    assert "wrong elements: 0 of" in run(build(tmp_path, "-DRIDGELINE_CUDA=OFF") / "consumer")
+    # Without CUDA or sanitizers, with which compiling the library again would take minutes.
+    built = build(tmp_path, "-DRIDGELINE_CUDA=OFF", "-DCMAKE_CXX_FLAGS=")
+    assert "wrong elements: 0 of" in run(built / "consumer")
