@@ -47,8 +47,9 @@ def attached(tensor: Tensor) -> dict[Any, Any]:
 class Plan:
     """Of `spmm`, for one type and orientation. It holds no values."""
 
-    def __init__(self, handle: int, piece_bytes: int) -> None:
+    def __init__(self, handle: int, piece_bytes: int, unpacked_tokens: int) -> None:
         self.handle, self.piece_bytes = handle, piece_bytes
+        self.unpacked_tokens = unpacked_tokens  # Up to these, a layer reads its blocks as they are.
         own(self, handle)
 
 

@@ -42,7 +42,9 @@ def _product_kernel(
     device, stream, captured = _C.site_of(x)
     pattern = pattern_of(crow, col, (rows, cols, *values.shape), captured)
     plan, outputs = pattern.spmm(x, device, transpose), cols if transpose else rows
-    if not keep:
+    if not keep or (
+        linear and x.numel() <= plan.unpacked_tokens * cols and x.dtype is values.dtype
+    ):
         copy = None
     else:
         copy = _kept.for_graph(plan, values, crow) if captured else _kept.for_call(plan, values)

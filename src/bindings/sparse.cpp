@@ -44,7 +44,7 @@ Object hold(const Object& x, const Make& make, const Describe& describe) {
   return described;
 }
 
-/// For x's type. It returns the plan, and the bytes of its packed values.
+/// For x's type. It returns the plan, the bytes of its packed values, and its `unpacked_tokens`.
 Object call_spmm_plan(const Tensor& x, const Object& numbers, bool transpose) {
   check_factor(x);
   const BsrView pattern = pattern_of(numbers);
@@ -53,7 +53,8 @@ Object call_spmm_plan(const Tensor& x, const Object& numbers, bool transpose) {
                      bsr::Plan::Holder::caller);
   };
   return hold(x.object(), make, [](const Held* held) {
-    return Object::tuple(held, static_cast<int64_t>(std::get<bsr::Plan>(*held).piece_bytes()));
+    const auto& plan = std::get<bsr::Plan>(*held);
+    return Object::tuple(held, static_cast<int64_t>(plan.piece_bytes()), plan.unpacked_tokens());
   });
 }
 
@@ -63,7 +64,8 @@ void call_spmm_pack(const Held* plan, Tensor& values, std::uint16_t* pieces) {
   unlocked([&] { std::get<bsr::Plan>(*plan).set_values(blocks, at.stream(), pieces); });
 }
 
-/// With `values`, it first packs them into `pieces` or, if that is null, into scratch memory.
+/// With `values`, it first packs them into `pieces`. If that is null, it reads them as they are, or
+/// else packs them into scratch memory.
 Object call_spmm(const Held* held, std::uint16_t* pieces, Maybe& values, Tensor& x, Maybe& bias,
                  int64_t outputs, bool linear) {
   check_factor(x);
@@ -73,6 +75,8 @@ Object call_spmm(const Held* held, std::uint16_t* pieces, Maybe& values, Tensor&
   const Result y = linear ? x.new_rows(at, outputs) : x.new_result(at, 0, {outputs, x.cols()});
   const MatrixView b = linear ? x.matrix().transposed() : x.matrix();
   const VectorView blocks = values ? values->vector() : VectorView{};
+  const bool packed = pieces != nullptr || !plan.takes_unpacked(blocks, b);
+  if (!packed) pieces = static_cast<std::uint16_t*>(blocks.data);
   const std::size_t own = pieces == nullptr ? plan.piece_bytes() : 0;
   const Scratch scratch(at, own + plan.workspace_bytes());
   auto* const memory = static_cast<std::byte*>(scratch.workspace().data);
@@ -81,8 +85,8 @@ Object call_spmm(const Held* held, std::uint16_t* pieces, Maybe& values, Tensor&
                          .workspace = {memory + own, plan.workspace_bytes()},
                          .bias = vector_of(bias)};
   unlocked([&] {
-    if (values) plan.set_values(blocks, at.stream(), pieces);
-    bsr::check_and_multiply(plan, pieces, b, linear ? y.view.transposed() : y.view, args);
+    if (values && packed) plan.set_values(blocks, at.stream(), pieces);
+    bsr::check_and_multiply(plan, {pieces, packed}, b, linear ? y.view.transposed() : y.view, args);
   });
   return y.object;
 }

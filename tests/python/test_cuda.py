@@ -67,9 +67,22 @@ def test_a_packed_copy_is_ready_for_another_stream(gpu):
     torch.cuda.synchronize()
 
 
+@pytest.mark.parametrize("block", [16, 32, 64, 128])
+@pytest.mark.parametrize("training", [False, True])
 @torch.no_grad()
-def test_an_inference_graph_follows_loads_steps_and_eval(gpu):
-    layer, x = make(gpu).eval(), randn(8, 256, device=gpu)
+def test_a_graph_of_few_tokens_reads_the_blocks_themselves(gpu, training, block):
+    layer, x = make(gpu, block=block).train(training), randn(2, 4, 256, device=gpu)
+    graph, y = captured(lambda: layer(x))
+    assert not _kept._copies_of(layer.blocks)
+    layer.blocks.data.normal_()
+    graph.replay()
+    assert_near(y, layer_output(layer, x))
+
+
+@pytest.mark.parametrize("tokens", [8, 300])
+@torch.no_grad()
+def test_an_inference_graph_follows_loads_steps_and_eval(gpu, tokens):
+    layer, x = make(gpu).eval(), randn(tokens, 256, device=gpu)
     graph, y = captured(lambda: layer(x))
     layer.blocks.grad = torch.randn_like(layer.blocks)
     for change in (
@@ -131,8 +144,8 @@ def test_a_layer_may_die_during_a_capture(gpu):
     assert_near(y, layer_output(layers[0], x))
 
 
-@pytest.mark.parametrize("training", [False, True])
-def test_the_compilers_own_graphs(gpu, training):
+@pytest.mark.parametrize(("training", "tokens"), [(False, 8), (False, 300), (True, 8)])
+def test_the_compilers_own_graphs(gpu, training, tokens):
     layer = make(gpu).train(training)
     compiled = torch.compile(layer, fullgraph=True, mode="reduce-overhead")
     for turn in range(16):
@@ -141,7 +154,7 @@ def test_the_compilers_own_graphs(gpu, training):
         if turn == 13:
             layer.cpu().reset_parameters()
             layer.to(gpu)
-        x = randn(8, 256, device=gpu)
+        x = randn(tokens, 256, device=gpu)
         with torch.set_grad_enabled(training):
             y = compiled(x)
         assert_near(y, layer_output(layer, x))

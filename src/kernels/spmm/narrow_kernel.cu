@@ -7,6 +7,8 @@
 //
 // A product does not care about the order of its terms. So a lane takes neighbouring elements of A
 // and of B in one access each, and mma.sync sees the same shuffled depth in both.
+//
+// Nothing here needs the swizzle, so the kernel can also read the caller's blocks as they are.
 #include "core/cuda_check.hpp"
 #include "kernels/common/elements.cuh"
 #include "kernels/common/warp_mma.cuh"
@@ -39,8 +41,13 @@ __device__ void prefetch([[maybe_unused]] const void* from, [[maybe_unused]] std
 #endif
 }
 
-/// With `InRuns`, B's columns are contiguous, aligned, and a whole number of runs long.
-template <DType Type, int Edge, bool InRuns>
+enum class Reading {
+  any,       ///< A is packed.
+  runs,      ///< Also, B's columns are contiguous, aligned, and a whole number of runs long.
+  unpacked,  ///< Such a B, and the caller's blocks.
+};
+
+template <DType Type, int Edge, Reading How>
 class SlabSums {
   static constexpr int kRows = narrow_slab_rows(Edge);
   static constexpr int kRun = Edge == 16 ? 4 : 8;  ///< Elements in one access.
@@ -94,8 +101,16 @@ class SlabSums {
   }
 
  private:
-  __device__ __forceinline__ const std::uint16_t* slab_of(Turn turn) const {
-    return params_.a.pieces + std::size_t{turn.position} * Edge * Edge + first_row_ * Edge;
+  /// The lane's run at depth `k`, in the slab's rows from `row` on.
+  __device__ __forceinline__ const std::uint16_t* run_of_a(Turn turn, int row, int k) const {
+    const int line = threadIdx.x % 32 / 4;
+    if constexpr (How == Reading::unpacked) {
+      return params_.a.pieces + std::size_t{turn.position} * Edge +
+             (first_row_ + row + line) * params_.turns.pitch + k;
+    } else {
+      return params_.a.pieces + std::size_t{turn.position} * Edge * Edge + first_row_ * Edge +
+             swizzled(Edge, line, k) + row * Edge;
+    }
   }
 
   __device__ __forceinline__ void load(Turn turn, Fragments& to) const {
@@ -104,9 +119,7 @@ class SlabSums {
     for (int run = 0; run < kRuns; ++run) {
       const int k = (run * 4 + lane % 4) * kRun;
 #pragma unroll
-      for (int i = 0; i < kRows / 8; ++i) {
-        to.a[run][i] = read(slab_of(turn) + swizzled(Edge, lane / 4, k) + i * 8 * Edge);
-      }
+      for (int i = 0; i < kRows / 8; ++i) to.a[run][i] = read(run_of_a(turn, i * 8, k));
 #pragma unroll
       for (int i = 0; i < kWidth / 8; ++i) {
         to.b[run][i] = run_of_b(turn.column * Edge + k, i);
@@ -127,7 +140,7 @@ class SlabSums {
     const ConstMatrixView& b = params_.b;
     const std::uint16_t* from = columns_[which];
     const int inside = depths_[which] - row;
-    if constexpr (InRuns) return inside > 0 ? read(from + row) : Run{};
+    if constexpr (How != Reading::any) return inside > 0 ? read(from + row) : Run{};
     from += row * b.row_stride;
     std::uint16_t elements[kRun];
 #pragma unroll
@@ -200,7 +213,7 @@ __device__ void store_slab(const Output& out, const WarpStorage<Edge>* warps, in
 }
 
 /// The grid is slabs by column tiles.
-template <DType Type, int Edge, bool InRuns>
+template <DType Type, int Edge, Reading How>
 __global__ __launch_bounds__(kMostNarrowWarps *
                              32) void spmm_narrow(const __grid_constant__ Params params) {
   extern __shared__ __align__(16) unsigned char memory[];
@@ -221,7 +234,7 @@ __global__ __launch_bounds__(kMostNarrowWarps *
   const int left = blockIdx.y * kWidth;
   const std::uint32_t warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
   const std::uint32_t shift = __ffs(blockDim.x / 32) - 1;
-  SlabSums<Type, Edge, InRuns> sums(params, first_row, left);
+  SlabSums<Type, Edge, How> sums(params, first_row, left);
   for (std::uint32_t first = warp; first < strip.count; first += blockDim.x) {
     const std::uint32_t own = min(first + (threadIdx.x % 32 << shift), strip.count - 1);
     const uint2 turn =
@@ -238,24 +251,24 @@ struct Variant {
   std::size_t warp_bytes;
 };
 
-template <DType Type, bool InRuns>
+template <DType Type, Reading How>
 Variant select_edge(int edge) {
-  if (edge == 16) return {spmm_narrow<Type, 16, InRuns>, sizeof(WarpStorage<16>)};
-  if (edge == 32) return {spmm_narrow<Type, 32, InRuns>, sizeof(WarpStorage<32>)};
-  return {spmm_narrow<Type, 64, InRuns>, sizeof(WarpStorage<64>)};
+  if (edge == 16) return {spmm_narrow<Type, 16, How>, sizeof(WarpStorage<16>)};
+  if (edge == 32) return {spmm_narrow<Type, 32, How>, sizeof(WarpStorage<32>)};
+  return {spmm_narrow<Type, 64, How>, sizeof(WarpStorage<64>)};
 }
 
-Variant select_variant(const PackedView& a, bool in_runs) {
-  const auto fp16 = in_runs ? select_edge<DType::fp16, true> : select_edge<DType::fp16, false>;
-  const auto bf16 = in_runs ? select_edge<DType::bf16, true> : select_edge<DType::bf16, false>;
-  return (a.type == DType::fp16 ? fp16 : bf16)(a.edge);
+template <Reading How>
+Variant select_type(const PackedView& a) {
+  return a.type == DType::fp16 ? select_edge<DType::fp16, How>(a.edge)
+                               : select_edge<DType::bf16, How>(a.edge);
 }
 
 }  // namespace
 
 void prepare_narrow(const PackedView& a) {
-  for (const bool in_runs : {false, true}) {
-    const Variant variant = select_variant(a, in_runs);
+  for (const Variant& variant : {select_type<Reading::any>(a), select_type<Reading::runs>(a),
+                                 select_type<Reading::unpacked>(a)}) {
     gpu::load_kernel(reinterpret_cast<const void*>(variant.kernel),
                      kMostNarrowWarps * variant.warp_bytes);
   }
@@ -269,7 +282,9 @@ void launch_narrow(const Product& product, const TurnsView& turns, const gpu::De
                    .turns = turns,
                    .head_start = schedule.head_start,
                    .turn_share = schedule.turn_share};
-  const Variant variant = select_variant(product.a, reads_runs(product.b));
+  const Variant variant = turns.pitch != 0        ? select_type<Reading::unpacked>(product.a)
+                          : reads_runs(product.b) ? select_type<Reading::runs>(product.a)
+                                                  : select_type<Reading::any>(product.a);
   gpu::launch(reinterpret_cast<const void*>(variant.kernel),
               dim3(schedule.slabs, schedule.column_tiles), schedule.warps * 32,
               schedule.warps * variant.warp_bytes, product.args.stream, &params);

@@ -6,7 +6,9 @@
 
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
+#include "kernels/common/operands.hpp"
 #include "kernels/spmm/cpu.hpp"
+#include "kernels/spmm/heuristics.hpp"
 #include "kernels/spmm/launch.hpp"
 #include "kernels/spmm/pack.hpp"
 
@@ -49,8 +51,11 @@ Plan::Plan(const BsrView& a, const SpmmPlanOptions& options, Holder holder)
   packed = layout.view(type);
   packed.groups = memory.keep(layout.groups);
   packed.steps = memory.keep(layout.steps);
+  std::vector<Turn> unpacked;
   if (auto origins = origins_of(source, layout)) {
-    gather_.emplace(gather_for(source, layout, type)).origins = memory.keep(std::move(*origins));
+    gather_ = gather_for(source, layout, type);
+    if (holder == Holder::caller) unpacked = unpacked_turns_of(layout, *gather_, *origins);
+    gather_->origins = memory.keep(std::move(*origins));
   }
   if (holder == Holder::plan) pack_values(source, layout, copies, options.stream);
   if (const auto& device = memory.device()) {
@@ -59,8 +64,12 @@ Plan::Plan(const BsrView& a, const SpmmPlanOptions& options, Holder holder)
       view.bands = memory.keep(std::move(bands.bands));
       view.loads = memory.keep(std::move(bands.loads));
     });
-    if (!options.force_portable)
+    if (!options.force_portable) {
       turns_ = {memory.keep(strip_turns_of(layout)), memory.keep(turns_of(layout))};
+      if (!unpacked.empty()) {
+        unpacked_turns_ = {turns_.strips, memory.keep(std::move(unpacked)), gather_->block_width};
+      }
+    }
     prepare_kernels();
   }
 }
@@ -121,13 +130,31 @@ std::size_t Plan::piece_bytes() const {
   return std::size_t{packed.piece_count} * packed.edge * packed.edge * sizeof(*packed.pieces);
 }
 
-void Plan::multiply(const std::uint16_t* pieces, const ConstMatrixView& b, const MatrixView& c,
+bool Plan::takes_unpacked(const ConstVectorView& values, const ConstMatrixView& b) const {
+  return unpacked_turns_.pitch != 0 && values.type == packed.type &&
+         values.size == gather_->values.size && is_aligned(values.data, 16) && reads_runs(b) &&
+         kernel_for(b) == Kernel::narrow;
+}
+
+std::int64_t Plan::unpacked_tokens() const {
+  constexpr std::int64_t kMostAsked = 256;
+  const auto is_narrow = [&](std::int64_t tokens) {
+    return kernel_for({nullptr, packed.type, cols, tokens, 1, cols}) == Kernel::narrow;
+  };
+  if (unpacked_turns_.pitch == 0) return 0;
+  std::int64_t tokens = 0;
+  while (tokens < kMostAsked && is_narrow(tokens + 1)) ++tokens;
+  return tokens;
+}
+
+void Plan::multiply(Pieces pieces, const ConstMatrixView& b, const MatrixView& c,
                     const SpmmArgs& args) const {
   Product product{packed, b, c, args};
-  product.a.pieces = pieces;
+  product.a.pieces = pieces.data;
   const auto& device = memory.device();
   if (!device) return with_resources("multiplying", [&] { multiply_on_cpu(product); });
   if constexpr (RIDGELINE_CUDA) {
+    if (!pieces.packed) return launch_narrow(product, unpacked_turns_, *device);
     const Kernel kernel = kernel_for(b);
     if (kernel == Kernel::portable) return launch_portable(product, *device);
     if (kernel == Kernel::narrow) return launch_narrow(product, turns_, *device);

@@ -13,6 +13,12 @@
 
 namespace ridgeline::bsr {
 
+/// Where a product reads A's values.
+struct Pieces {
+  const std::uint16_t* data = nullptr;
+  bool packed = true;  ///< Or else they are the caller's, which `takes_unpacked` has accepted.
+};
+
 class Plan {
  public:
   /// Who holds the packed values. The `caller` passes them to each product, and `a.values` is not
@@ -32,8 +38,14 @@ class Plan {
   [[nodiscard]] std::size_t workspace_bytes() const;
   [[nodiscard]] std::size_t piece_bytes() const;
 
+  /// Whether a product with this B can do without packing. Only the narrow kernel can, in a plan
+  /// whose caller holds the values.
+  [[nodiscard]] bool takes_unpacked(const ConstVectorView& values, const ConstMatrixView& b) const;
+  /// Up to how many tokens that is to be expected of a linear layer.
+  [[nodiscard]] std::int64_t unpacked_tokens() const;
+
   /// The arguments have been checked.
-  void multiply(const std::uint16_t* pieces, const ConstMatrixView& b, const MatrixView& c,
+  void multiply(Pieces pieces, const ConstMatrixView& b, const MatrixView& c,
                 const SpmmArgs& args) const;
   /// Fills `pieces`, which are aligned to 16 bytes, or if that is null the plan's own.
   void set_values(const ConstVectorView& values, Stream stream,
@@ -55,11 +67,12 @@ class Plan {
   bool divides_blocks_ = false;
   std::array<BandsView, kMaxBandGroups> bands_;
   TurnsView turns_;
+  TurnsView unpacked_turns_;
   std::optional<Kernel> pinned_;
 };
 
-/// `spmm`, with its checks, on pieces that `set_values` has filled.
-void check_and_multiply(const Plan& plan, const std::uint16_t* pieces, const ConstMatrixView& b,
+/// `spmm`, with its checks, on the caller's pieces.
+void check_and_multiply(const Plan& plan, Pieces pieces, const ConstMatrixView& b,
                         const MatrixView& c, const SpmmArgs& args);
 
 }  // namespace ridgeline::bsr

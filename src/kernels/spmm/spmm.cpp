@@ -68,17 +68,18 @@ void SpmmPlan::set_values(const ConstVectorView& values, Stream stream) {
   state_->set_values(values, stream);
 }
 
-void bsr::check_and_multiply(const Plan& plan, const std::uint16_t* pieces,
-                             const ConstMatrixView& b, const MatrixView& c, const SpmmArgs& args) {
+void bsr::check_and_multiply(const Plan& plan, Pieces pieces, const ConstMatrixView& b,
+                             const MatrixView& c, const SpmmArgs& args) {
   check_operands(plan, b, c, args);
   if (c.rows == 0 || c.cols == 0) return;
   check_memory(plan, b, c, args);
+  if (!pieces.packed) plan.memory.require_reachable(pieces.data, args.stream, "values.data");
   plan.multiply(pieces, b, c, args);
 }
 
 void spmm(const SpmmPlan& a, const ConstMatrixView& b, const MatrixView& c, const SpmmArgs& args) {
   const bsr::Plan& plan = bsr::Plan::of(a);
-  bsr::check_and_multiply(plan, plan.packed.pieces, b, c, args);
+  bsr::check_and_multiply(plan, {plan.packed.pieces}, b, c, args);
 }
 
 }  // namespace ridgeline

@@ -8,7 +8,10 @@
 #include <span>
 
 #include "kernels/spmm/kernel.hpp"
+#include "kernels/spmm/pack.hpp"
+#include "kernels/spmm/planner.hpp"
 #include "kernels/spmm/turns.hpp"
+#include "spmm/fixture.hpp"
 #include "spmm/patterns.hpp"
 
 namespace ridgeline::test {
@@ -80,6 +83,50 @@ TEST(Schedules, ReachEveryPieceOnceAndFitTheirStages) {
       }
     }
     ASSERT_EQ(places, places_of(layout)) << "trial " << trial;
+  }
+}
+
+std::vector<bsr::Turn> unpacked_turns_of(const bsr::Source& source, const bsr::Layout& layout) {
+  return bsr::unpacked_turns_of(layout, bsr::gather_for(source, layout, DType::fp16),
+                                bsr::origins_of(source, layout).value());
+}
+
+bsr::Layout layout_for(const bsr::Source& source) {
+  return bsr::lay_out(bsr::choose_pattern(source, {}, std::nullopt), source.view().rows,
+                      source.view().cols);
+}
+
+TEST(Schedules, UnpackedTurnsFindWhatPackingDoes) {
+  Random random(5);
+  for (const auto& [height, width] :
+       {std::pair{16, 16}, {32, 32}, {64, 64}, {128, 128}, {64, 96}, {16, 48}, {256, 32}}) {
+    const Sparse a = random_sparse(random, 331, 448, height, width, 0.7);
+    const bsr::Source source(a.view());
+    const bsr::Layout layout = layout_for(source);
+    const std::vector<std::uint16_t> pieces = bsr::pack(source, layout, DType::fp16);
+    const std::vector<bsr::Turn> turns = unpacked_turns_of(source, layout);
+    ASSERT_EQ(turns.size(), layout.positions.size());
+    const std::int64_t edge = layout.edge;
+    for (const bsr::StripTurns& strip : bsr::strip_turns_of(layout)) {
+      for (std::uint32_t i = strip.first; i < strip.first + strip.count; ++i) {
+        for (int row = 0; row < std::min(edge, a.rows - strip.strip * edge); ++row) {
+          for (int col = 0; col < edge; ++col) {
+            const std::int64_t from = turns[i].position * edge + std::int64_t{row} * width + col;
+            ASSERT_EQ(Fp16::encode(a.values.at(from)), pieces.at(layout.positions[i] * edge * edge +
+                                                                 swizzled(layout.edge, row, col)));
+          }
+        }
+      }
+    }
+  }
+}
+
+TEST(Schedules, NoTurnsAreUnpackedForATransposeOrARaggedLastColumn) {
+  Random random(6);
+  for (const auto& [cols, transpose] : {std::pair{64, true}, {56, false}}) {
+    const Sparse a = random_sparse(random, 64, cols, 16, 16, 1);
+    const bsr::Source source(a.view(), transpose);
+    EXPECT_TRUE(unpacked_turns_of(source, layout_for(source)).empty());
   }
 }
 

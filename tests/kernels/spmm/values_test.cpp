@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "core/dtype.hpp"
+#include "kernels/spmm/plan.hpp"
 #include "refusal.hpp"
 #include "spmm/fixture.hpp"
 
@@ -11,9 +12,9 @@ namespace {
 class Values : public OnEngine {
  protected:
   /// A's values, which are first rounded to `type`, as one column.
-  static Dense values_of(Sparse& a, DType type) {
+  static Dense values_of(Sparse& a, DType type, Layout layout = Layout::odd_columns) {
     for (double& value : a.values) value = round_to(type, value);
-    return {type, std::ssize(a.values), 1, Layout::odd_columns,
+    return {type, std::ssize(a.values), 1, layout,
             [&](std::int64_t i, std::int64_t) { return a.values[i]; }};
   }
 
@@ -137,8 +138,44 @@ TEST_P(Values, ComeWithFewIndices) {
   }
 }
 
+class CallersValues : public Values {};
+
+TEST_P(CallersValues, AreReadUnpackedWithTheSameBits) {
+  for (const auto& [height, width] :
+       {std::pair{16, 16}, {32, 32}, {64, 64}, {128, 128}, {64, 96}, {16, 48}, {256, 32}}) {
+    for (const DType type : {DType::fp16, DType::bf16}) {
+      Sparse a = random_sparse(random, 331, 4800, height, width, 0.6);
+      poison_excess(a);
+      Dense values = values_of(a, type, Layout::columns);
+      const ConstVectorView given = vector_on_backend(values);
+      const bsr::Plan held(a.view(), {.backend = backend(), .type = type},
+                           bsr::Plan::Holder::caller);
+      ASSERT_GE(held.unpacked_tokens(), 16);
+      const int tokens = between(random, 1, static_cast<int>(held.unpacked_tokens()));
+      Dense b(type, a.cols, tokens, Layout::columns, normal_values(random));
+      Dense packed(DType::fp32, a.rows, tokens, Layout::columns, poison, true);
+      const SpmmPlan planned = plan(a.view(), {.type = type});
+      multiply(planned, b, packed);
+
+      Dense c(DType::fp32, a.rows, tokens, Layout::columns, poison, true);
+      const MatrixView x = b.on(backend());
+      ASSERT_TRUE(held.takes_unpacked(given, x));
+      const auto* const first = static_cast<const std::uint16_t*>(given.data);
+      EXPECT_FALSE(held.takes_unpacked({first + 4, type, given.size}, x));
+      EXPECT_FALSE(held.takes_unpacked({first, type, given.size - 1}, x));
+      EXPECT_FALSE(held.takes_unpacked({first, DType::fp32, given.size}, x));
+      bsr::check_and_multiply(held, {first, false}, x, c.on(backend()),
+                              {.workspace = workspace_for(planned, tokens)});
+      c.fetch();
+      ASSERT_TRUE(is_product(c, a, b, c, {})) << height << " x " << width;
+      ASSERT_EQ(c.bytes(), packed.bytes());
+    }
+  }
+}
+
 // Packing does not depend on the kernel.
 INSTANTIATE_TEST_SUITE_P(Spmm, Values, testing::Values(Engine::cpu, Engine::narrow), engine_name);
+INSTANTIATE_TEST_SUITE_P(Spmm, CallersValues, testing::Values(Engine::narrow), engine_name);
 
 }  // namespace
 }  // namespace ridgeline::test
