@@ -1,7 +1,7 @@
 """usage: embed_cpp.py TEMPLATE OUTPUT
 
 Replaces each `EXAMPLE(page);` of the template with that page's next C++ block, whose includes go to
-the top. A block that is left over becomes a test that fails.
+the top. Of `main`, only the body stays. A block that is left over becomes a test that fails.
 """
 
 import re
@@ -11,6 +11,7 @@ from pathlib import Path
 from blocks import blocks
 
 INCLUDE = re.compile(r"^#include .*", re.MULTILINE)
+MAIN = re.compile(r"^int main\(\) \{(.*)^\}", re.MULTILINE | re.DOTALL)
 
 
 def embed(template):
@@ -23,7 +24,7 @@ def embed(template):
             return f'#error "{match[1]}.md has no C++ block for this test"'
         left.remove(block)
         after = template.count("\n", 0, match.end()) + 2
-        code = INCLUDE.sub("", block.text)
+        code = MAIN.sub(r"\1", INCLUDE.sub("", block.text))
         return f'#line {block.line} "{block.page}"\n{code}#line {after} "{sys.argv[1]}"'
 
     body = re.sub(r"^ *EXAMPLE\((.+)\);$", place, template, flags=re.MULTILINE)

@@ -107,7 +107,8 @@ fs::path find_cuda_tool(std::string_view name) {
   }
   io::refuse(
       "reading it takes {0}, which is not on PATH or under CUDA_HOME, CUDA_PATH or "
-      "/usr/local/cuda; it is the CUDA toolkit's package cuda-{0}",
+      "/usr/local/cuda; it is the CUDA toolkit's package cuda-{0}, and a binary needs both "
+      "cuobjdump and nvdisasm",
       name);
 }
 
