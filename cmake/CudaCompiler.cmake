@@ -8,8 +8,8 @@ if(DEFINED RIDGELINE_CUDA AND NOT RIDGELINE_CUDA)
   return()
 endif()
 
-# NVIDIA's installers leave the toolkit off the PATH, and pip hides what a build says about that.
-if(SKBUILD)
+# NVIDIA's installers leave the toolkit off the PATH. A parent project's search is its own affair.
+if(PROJECT_IS_TOP_LEVEL)
   set(ENV{PATH} "$ENV{PATH}:/usr/local/cuda/bin")
 endif()
 check_language(CUDA)

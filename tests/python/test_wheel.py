@@ -25,7 +25,7 @@ def output(*command, **options):
 
 
 def test_the_wheel_suits_any_python_and_needs_no_compiler(tmp_path):
-    """It is built without the GPU code and the program, which take a quarter of an hour."""
+    """It is built without the GPU code and the program, which take ten minutes."""
     pytest.importorskip("scikit_build_core")
     defines = [f"--config-settings=cmake.define.RIDGELINE_{part}=OFF" for part in ("CUDA", "CLI")]
     pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
