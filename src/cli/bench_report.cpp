@@ -153,6 +153,11 @@ report::Document bench_document(const BenchReport& report, report::Facts problem
   return document;
 }
 
+std::string lead_text(const Result& best, const Result& other, std::string_view other_name) {
+  return fmt::format("{:.2f}x as fast as {}{}", other.burst_ns() / best.burst_ns(), other_name,
+                     best.is_close_to(other) ? ", which is within their spread" : "");
+}
+
 report::Document bench_document(const BenchReport& report) {
   report::Facts problem;
   problem.rows = {{"problem", problem_of(report)},
@@ -165,8 +170,7 @@ report::Document bench_document(const BenchReport& report) {
     if (best == &pick) {
       text += ", which the planner picks";
     } else if (pick.burst) {
-      text += fmt::format(", {:.2f}x as fast as the planner's pick",
-                          pick.burst_ns() / best->burst_ns());
+      text += ", " + lead_text(*best, pick, "the planner's pick");
     }
     findings.rows.emplace_back("best", std::move(text));
   }

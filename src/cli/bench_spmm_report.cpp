@@ -19,8 +19,9 @@ double ratio_of(const Result& result) { return result.burst.value_or(Score{}).ra
 std::string best_block_text(const SpmmReport& report) {
   const std::size_t best = report.fastest_block();
   if (best == 0) return fmt::format("block {}, which the planner picks", report.block);
-  return fmt::format("block {}, {:.2f}x as fast as the planner's pick of {}",
-                     report.block_sizes[best], 1 / ratio_of(report.results[best]), report.block);
+  return fmt::format("block {}, {}", report.block_sizes[best],
+                     lead_text(report.results[best], report.results.front(),
+                               fmt::format("the planner's pick of {}", report.block)));
 }
 
 std::string faster_format_text(const SpmmReport& report, const Result& peer) {

@@ -38,6 +38,12 @@ int run(int argc, char** argv) {
     app.parse(argc, argv);
   } catch (const CLI::RuntimeError& outcome) {
     return outcome.get_exit_code();
+  } catch (const CLI::ExtrasError& error) {
+    if (app.get_subcommands().empty()) {
+      return fail(kUnusable, app.remaining().front() + " is no command; --help lists them");
+    }
+    app.exit(error);
+    return kUnusable;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kUnusable;  // --help and --version end here too.
   }

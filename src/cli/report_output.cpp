@@ -5,10 +5,12 @@
 
 #include <charconv>
 #include <cstdlib>
+#include <filesystem>
 #include <string_view>
 
 #include "cli/choice_option.hpp"
 #include "core/fail.hpp"
+#include "evidence/read/text.hpp"
 #include "io/output_file.hpp"
 
 namespace ridgeline::cli {
@@ -42,9 +44,17 @@ void ReportOutput::add_options(CLI::App& command, const std::string& file_option
                       {"json", Format::json},
                       {"markdown", Format::markdown},
                       {"html", Format::html}},
-                     "The report's format (default text)");
+                     "The report's format (default: as the file's suffix says, or else text)");
   command.add_option(file_option, path_, "Where to write the report (default -, standard output)")
       ->type_name("FILE");
+}
+
+Format ReportOutput::format() const {
+  if (format_) return *format_;
+  const std::string suffix = evidence::lower(std::filesystem::path(path_).extension().native());
+  if (suffix == ".json") return Format::json;
+  if (suffix == ".md") return Format::markdown;
+  return suffix == ".html" ? Format::html : Format::text;
 }
 
 bool ReportOutput::is_stdout() const { return io::OutputFile(path_).is_stdout(); }
@@ -59,8 +69,8 @@ void ReportOutput::check(std::span<const std::string> inputs) const {
 void ReportOutput::write(const std::function<std::string()>& json,
                          const std::function<report::Document()>& document) const {
   const io::OutputFile output(path_);
-  output.write(format_ == Format::json ? json()
-                                       : report::write(document(), format_, style_for(output)));
+  output.write(format() == Format::json ? json()
+                                        : report::write(document(), format(), style_for(output)));
 }
 
 }  // namespace ridgeline::cli

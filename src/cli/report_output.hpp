@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -25,7 +26,9 @@ class ReportOutput {
              const std::function<report::Document()>& document) const;
 
  private:
-  report::Format format_ = report::Format::text;
+  [[nodiscard]] report::Format format() const;
+
+  std::optional<report::Format> format_;
   std::string path_ = "-";
 };
 

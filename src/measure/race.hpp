@@ -1,6 +1,7 @@
 // Checks, tunes and times the implementations of one operation. It knows nothing of the operation.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <limits>
 #include <optional>
@@ -56,6 +57,13 @@ struct Result {
   /// The median, or infinity if it was not timed.
   [[nodiscard]] double burst_ns() const {
     return burst ? burst->timing.median_ns : std::numeric_limits<double>::infinity();
+  }
+
+  /// Whether both were timed, and their medians differ by less than their mean spread.
+  [[nodiscard]] bool is_close_to(const Result& other) const {
+    if (!burst || !other.burst) return false;
+    const double ratio = burst_ns() / other.burst_ns();
+    return std::max(ratio, 1 / ratio) - 1 < (burst->timing.spread + other.burst->timing.spread) / 2;
   }
 };
 

@@ -149,3 +149,27 @@ def test_other_peoples_captures_get_the_right_answers():
     command = [sys.executable, Path(corpus, "captures/check"), program()]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "format"),
+    [("a.json", "json"), ("a.md", "markdown"), ("a.HTML", "html"), ("a.txt", "text")],
+)
+def test_the_outputs_suffix_chooses_the_format_unless_the_flag_does(tmp_path, name, format):
+    analyze(CAPTURE, "-o", tmp_path / name)
+    assert (tmp_path / name).read_text() == analyze(CAPTURE, "--format", format)
+    analyze(CAPTURE, "-o", tmp_path / name, "--format", "text")
+    assert (tmp_path / name).read_text() == analyze(CAPTURE)
+
+
+def test_a_mistyped_command_is_named():
+    result = ridgeline("analyse", CAPTURE)
+    assert result.returncode == 2
+    assert "analyse is no command" in result.stderr
+
+
+def test_tensor_cores_are_suggested_above_the_ridge_where_they_are_unused():
+    corpus = os.environ.get("RIDGELINE_CORPUS") or pytest.skip("RIDGELINE_CORPUS is not set")
+    slow = Path(corpus, "captures/h100/slow.ncu-repz")
+    assert "use the tensor cores" in analyze(slow, "--kernel", "half_gemm_wmma")
+    assert "use the tensor cores" not in analyze(CAPTURE)

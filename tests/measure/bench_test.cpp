@@ -22,6 +22,16 @@ SpmmReport report_with(double dense_ns, double csr_ns) {
   return report;
 }
 
+TEST(Results, AreCloseWithinTheirMeanSpread) {
+  const auto result = [](double ns, double spread) {
+    return Result{.name = "", .burst = Score{.timing = {.median_ns = ns, .spread = spread}}};
+  };
+  EXPECT_TRUE(result(100, 0.26).is_close_to(result(112, 0.3)));
+  EXPECT_TRUE(result(112, 0.26).is_close_to(result(100, 0)));
+  EXPECT_FALSE(result(100, 0.1).is_close_to(result(112, 0.1)));
+  EXPECT_FALSE(result(100, 9).is_close_to(Result{.name = "untimed"}));
+}
+
 TEST(SpmmReport, TheFastestBlockIsOursAndWasTimed) {
   EXPECT_EQ(report_with(1, 1).fastest_block(), 1);
 }

@@ -227,7 +227,15 @@ class Section {
     for (const OpenQuestion& question : kernel_.open_questions) {
       if (question.settle) undecided.add(question.id);
     }
-    if (rank == 0 && undecided.text().empty()) row("Advice", {"none", Tone::good});
+    if (rank == 0 && undecided.text().empty()) {
+      const RooflinePoint& point = kernel_.roofline;
+      const bool above_ridge = point.intensity && point.ridge && *point.intensity > *point.ridge;
+      if (above_ridge && kernel_.tensor_cores.answer == TensorUse::unused) {
+        row("Advice", {"none for this code; if it is a matrix product, use the tensor cores"});
+      } else {
+        row("Advice", {"none", Tone::good});
+      }
+    }
     row("Undecided", {undecided.text(), Tone::faint});
   }
 

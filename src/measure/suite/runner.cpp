@@ -134,6 +134,10 @@ std::vector<std::size_t> prepare_rows(const Run& run, std::size_t first, const f
 }
 
 void run_rows(Run& run, const RunRequest& request) {
+  if (!run.header.gpu &&
+      std::ranges::any_of(run.suite.cases, [](const auto& spec) { return !spec.op.empty(); })) {
+    request.progress("no usable GPU: operations run on the CPU, far more slowly and without peers");
+  }
   const Interrupts interrupts;
   std::vector<std::size_t> prepared;
   std::optional<evidence::GpuConditions> batch;

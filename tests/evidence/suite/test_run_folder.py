@@ -173,3 +173,12 @@ def test_a_benchmark_that_stops_running_passes_neither_gate(lab):
         lab.write(lab.case("b=1000", name="other"), lab.case(f"a={time_of_a}", "peer=2000"))
         lab.run(status=status, run_id=run_id)
     assert "so it says" in lab.call("compare", lab.stored("old"), lab.stored("new"), status=3)
+
+
+def test_operations_on_the_cpu_are_announced_before_the_first_row(lab):
+    lab.write('[[case]]\nop = "add"\nrepeats = 1\nparams = { n = 64 }')
+    lab.environment["CUDA_VISIBLE_DEVICES"] = ""
+    with lab.start(*lab.arguments()) as process:
+        _, err = process.communicate(timeout=300)
+    assert err.startswith("ridgeline: no usable GPU: operations run on the CPU")
+    assert process.returncode == 0
