@@ -171,5 +171,5 @@ def test_a_mistyped_command_is_named():
 def test_tensor_cores_are_suggested_above_the_ridge_where_they_are_unused():
     corpus = os.environ.get("RIDGELINE_CORPUS") or pytest.skip("RIDGELINE_CORPUS is not set")
     slow = Path(corpus, "captures/h100/slow.ncu-repz")
-    assert "use the tensor cores" in analyze(slow, "--kernel", "half_gemm_wmma")
-    assert "use the tensor cores" not in analyze(CAPTURE)
+    assert "matrix product" in analyze(slow, "--kernel", "half_gemm_wmma")
+    assert "matrix product" not in analyze(CAPTURE)

@@ -9,6 +9,7 @@
 #include <ctime>
 
 #include "core/fail.hpp"
+#include "core/gpu.hpp"
 #include "evidence/read/text.hpp"
 #include "evidence/suite/report.hpp"
 #include "evidence/suite/store.hpp"
@@ -134,8 +135,9 @@ std::vector<std::size_t> prepare_rows(const Run& run, std::size_t first, const f
 }
 
 void run_rows(Run& run, const RunRequest& request) {
-  if (!run.header.gpu &&
-      std::ranges::any_of(run.suite.cases, [](const auto& spec) { return !spec.op.empty(); })) {
+  const auto is_operation = [](const auto& spec) { return !spec.op.empty(); };
+  if (std::ranges::any_of(run.suite.cases, is_operation) && !run.header.gpu &&
+      gpu::unavailable_reason()) {
     request.progress("no usable GPU: operations run on the CPU, far more slowly and without peers");
   }
   const Interrupts interrupts;
