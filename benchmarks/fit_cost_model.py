@@ -92,7 +92,7 @@ def main() -> None:
         own = [case for case in cases if min(case["block"], 64) == edge]
         for kernel, rates in fit(shim, own, edge).items():
             numbers = ", ".join(f"{round(rate, 4):.3g}" for rate in rates)
-            print(f"  Row{{Kernel::{kernel.replace('-', '')}, {edge}, {{{numbers}}}}},")
+            print(f"  RatesRow{{Kernel::{kernel.replace('-', '')}, {edge}, {{{numbers}}}}},")
 
 
 if __name__ == "__main__":
