@@ -209,6 +209,16 @@ class Section {
     row("Code", phrases.text());
   }
 
+  void no_advice() {
+    const RooflinePoint& point = kernel_.roofline;
+    const bool above_ridge = point.intensity && point.ridge && *point.intensity > *point.ridge;
+    if (above_ridge && kernel_.tensor_cores.answer == TensorUse::unused) {
+      row("Advice", {"none for this code; if it is a matrix product, use the tensor cores"});
+    } else {
+      row("Advice", {"none", Tone::good});
+    }
+  }
+
   void advice() {
     std::size_t rank = 0;
     for (const Finding& finding : kernel_.findings) {
@@ -227,15 +237,7 @@ class Section {
     for (const OpenQuestion& question : kernel_.open_questions) {
       if (question.settle) undecided.add(question.id);
     }
-    if (rank == 0 && undecided.text().empty()) {
-      const RooflinePoint& point = kernel_.roofline;
-      const bool above_ridge = point.intensity && point.ridge && *point.intensity > *point.ridge;
-      if (above_ridge && kernel_.tensor_cores.answer == TensorUse::unused) {
-        row("Advice", {"none for this code; if it is a matrix product, use the tensor cores"});
-      } else {
-        row("Advice", {"none", Tone::good});
-      }
-    }
+    if (rank == 0 && undecided.text().empty()) no_advice();
     row("Undecided", {undecided.text(), Tone::faint});
   }
 

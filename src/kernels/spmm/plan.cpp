@@ -54,7 +54,9 @@ Plan::Plan(const BsrView& a, const SpmmPlanOptions& options, Holder holder)
   std::vector<Turn> unpacked;
   if (auto origins = origins_of(source, layout)) {
     gather_ = gather_for(source, layout, type);
-    if (holder == Holder::caller) unpacked = unpacked_turns_of(layout, *gather_, *origins);
+    if (holder == Holder::caller && memory.device() && !options.force_portable) {
+      unpacked = unpacked_turns_of(layout, *gather_, *origins);
+    }
     gather_->origins = memory.keep(std::move(*origins));
   }
   if (holder == Holder::plan) pack_values(source, layout, copies, options.stream);
