@@ -9,7 +9,7 @@ namespace ridgeline {
 namespace {
 
 std::string name_of(const Spread& spread) {
-  constexpr std::array kMethods = {"", "plain, ", "looped, ", "split, ", "across, "};
+  constexpr std::array kMethods = {"", "plain, ", "brief, ", "looped, ", "split, ", "across, "};
   std::string name = kMethods.at(static_cast<int>(spread.method)) + std::to_string(spread.teams) +
                      "x" + std::to_string(spread.lanes) + " threads";
   if (spread.method == Spread::Method::across) return name;

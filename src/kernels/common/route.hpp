@@ -43,6 +43,7 @@ struct Spread {
   enum class Method {
     direct,
     plain,   ///< Short code for the usual call, as a small one waits mostly for its instructions.
+    brief,   ///< Shorter still: RMSNorm's backward pass with a CTA for each row.
     looped,  ///< RMSNorm reads the row twice, as the team cannot hold it.
     split,   ///< Several CTAs share each sum.
     across,  ///< Neighbouring threads sum neighbouring rows.

@@ -191,7 +191,9 @@ auto kernel_of(const Spread& spread) {
 
 void launch(const Backward& call, const Route& route, const gpu::DeviceInfo& device) {
   const Spread& spread = route.spread;
-  if (spread.method == Spread::Method::plain) return launch_plain(call, spread, device);
+  if (spread.method == Spread::Method::plain || spread.method == Spread::Method::brief) {
+    return launch_plain(call, spread, device);
+  }
   const ConstMatrixView& x = call.x;
   const RmsNormBackwardArgs& args = call.args;
   Parameters parameters = {

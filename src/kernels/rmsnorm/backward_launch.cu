@@ -57,7 +57,7 @@ BackwardLaunch::BackwardLaunch(const void* kernel, void* parameters, const Backw
       rows_{kernel, parameters, spread, call.args.stream},
       overlaps_(device.compute_capability >= 90) {
   const ConstMatrixView& x = call.x;
-  if (spread.method != Spread::Method::looped) {
+  if (spread.method == Spread::Method::direct || spread.method == Spread::Method::plain) {
     // Always the same limit, as other threads may be launching this kernel with other sizes.
     gpu::load_kernel(kernel, 64 << 10);
     rows_.shared_bytes = sizeof(float) * spread.teams * span_of(spread, x.type);

@@ -1,11 +1,12 @@
-// How the plain kernels address rows of whole packs. Sizes and strides count packs.
+// How the plain kernels address and add up rows of whole packs. Sizes and strides count packs.
 #pragma once
 
 #include <cutlass/arch/memory.h>
 
 #include <optional>
 
-#include "kernels/streaming/packs.cuh"
+#include "kernels/rmsnorm/calls.hpp"
+#include "kernels/streaming/team_sum.cuh"
 
 namespace ridgeline::rmsnorm {
 
@@ -57,5 +58,22 @@ struct PlainShare {
     return pack;
   }
 };
+
+/// Over a CTA of whole warps, in fewer steps than `TeamSum` takes. A kernel may call it once.
+template <class Value>
+__device__ __forceinline__ Value sum_over_cta(Value value) {
+  constexpr unsigned kQuads = kPlainThreads / 32 / 4;
+  struct alignas(16) Quad {
+    Value items[4];
+  };
+  __shared__ Quad quads[kQuads];
+  auto* const slots = reinterpret_cast<Value*>(quads);
+  if (threadIdx.x < 4 * kQuads && threadIdx.x >= blockDim.x / 32) slots[threadIdx.x] = {};
+  value = streaming::sum_over_lanes(value, 32);
+  if (threadIdx.x % 32 == 0) slots[threadIdx.x / 32] = value;
+  __syncthreads();
+  const auto [four] = Quad(quads[threadIdx.x % kQuads]);
+  return streaming::sum_over_lanes<Value, kQuads>((four[0] + four[1]) + (four[2] + four[3]));
+}
 
 }  // namespace ridgeline::rmsnorm

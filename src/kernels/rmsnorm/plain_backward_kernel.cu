@@ -28,6 +28,16 @@ struct Parameters {
   Pack* dweight;        ///< Null unless one cluster has every row, and finishes it.
 };
 
+/// Writes pack `k` of the part of dweight that cluster `number` has added up.
+template <class T>
+__device__ __forceinline__ void store_part(const Parameters& p, PlainShare columns, int number,
+                                           int k, const Widened<T>& part) {
+  if (!columns.has(k)) return;
+  if (p.dweight != nullptr) return columns.store(p.dweight, 0, 0, k, rounded<T>(part));
+  auto* const parts = reinterpret_cast<Widened<T>*>(p.partial_rows);
+  store_floats(columns.at(parts, p.packs, number, k)->items, part);
+}
+
 template <class T, int Packs, bool Fused>
 __global__ __launch_bounds__(kBackwardThreads, kCtasPerSm<Packs, true>) void rmsnorm_backward_plain(
     const Parameters p) {
@@ -76,16 +86,46 @@ __global__ __launch_bounds__(kBackwardThreads, kCtasPerSm<Packs, true>) void rms
     }
   }
   if (p.partial_rows == nullptr) return;
-  parts.for_each_total([&](int k, const Widened<T>& total) {
-    if (!columns.has(k)) return;
-    if (p.dweight != nullptr) return columns.store(p.dweight, 0, 0, k, rounded<T>(total));
-    auto* const totals = reinterpret_cast<Widened<T>*>(p.partial_rows);
-    store_floats(columns.at(totals, p.packs, number, k)->items, total);
-  });
+  parts.for_each_total(
+      [&](int k, const Widened<T>& total) { store_part<T>(p, columns, number, k, total); });
+}
+
+/// For so few rows that each has a CTA. That needs no loop, and no parts in shared memory, whose
+/// instructions a short call would wait for.
+template <class T, bool Fused>
+__global__ __launch_bounds__(kPlainThreads) void rmsnorm_backward_brief(const Parameters p) {
+  constexpr int kPacks = 2;
+  const int row = blockIdx.x;
+  const PlainShare share = {static_cast<int>(threadIdx.x), p.packs};
+  Pack x[kPacks];
+  Pack dy[kPacks];
+  Pack weight[kPacks];
+  Pack dsum[kPacks];
+#pragma unroll
+  for (int k = 0; k < kPacks; ++k) {
+    x[k] = share.load(p.x, p.x_stride, row, k);
+    dy[k] = share.load(p.dy, p.dy_stride, row, k);
+    weight[k] = share.load_weight<T>(p.weight, k);
+    if (Fused) dsum[k] = share.load(p.dsum, p.dsum_stride, row, k);
+  }
+  let_finish_start();
+  const Pair moments = moments_of<T>(x[0], dy[0], widened<T>(weight[0])) +
+                       moments_of<T>(x[1], dy[1], widened<T>(weight[1]));
+  const Factors factors(sum_over_cta(moments), p.inverse_cols, p.eps);
+#pragma unroll
+  for (int k = 0; k < kPacks; ++k) {
+    Widened<T> dweight = {};
+    const Widened<T> more = Fused ? widened<T>(dsum[k]) : Widened<T>{};
+    const Widened<T> dx =
+        gradient_of<T>(x[k], dy[k], widened<T>(weight[k]), more, factors, dweight);
+    share.store(p.dx, p.dx_stride, row, k, rounded<T>(dx));
+    if (p.partial_rows != nullptr) store_part<T>(p, share, row, k, dweight);
+  }
 }
 
 template <class T, bool Fused>
 auto kernel_of(const Spread& spread) {
+  if (spread.method == Spread::Method::brief) return rmsnorm_backward_brief<T, Fused>;
   return spread.packs == 2 ? rmsnorm_backward_plain<T, 2, Fused>
                            : rmsnorm_backward_plain<T, 4, Fused>;
 }

@@ -5,7 +5,6 @@
 #include "kernels/rmsnorm/forward.cuh"
 #include "kernels/rmsnorm/plain.cuh"
 #include "kernels/streaming/launch.hpp"
-#include "kernels/streaming/team_sum.cuh"
 
 namespace ridgeline::rmsnorm {
 namespace {
@@ -27,19 +26,6 @@ struct Parameters {
   int residual_stride;
   int sum_stride;
 };
-
-/// Over a CTA of whole warps, in fewer steps than `TeamSum` takes.
-__device__ __forceinline__ float sum_over_cta(float value) {
-  constexpr unsigned kSlots = kPlainThreads / 32;
-  __shared__ float4 quads[kSlots / 4];
-  auto* const slots = reinterpret_cast<float*>(quads);
-  if (threadIdx.x < kSlots && threadIdx.x >= blockDim.x / 32) slots[threadIdx.x] = 0;
-  value = sum_over_lanes(value, 32);
-  if (threadIdx.x % 32 == 0) slots[threadIdx.x / 32] = value;
-  __syncthreads();
-  const float4 quad = quads[threadIdx.x % (kSlots / 4)];
-  return sum_over_lanes<float, kSlots / 4>((quad.x + quad.y) + (quad.z + quad.w));
-}
 
 /// If `Narrow`, a team is part of a warp, and else the whole CTA.
 template <class T, int Packs, bool Narrow, bool Fused>

@@ -108,14 +108,16 @@ Routes gpu_routes(const Backward& call, const gpu::DeviceInfo& device) {
   Candidates candidates;
   const auto offer = [&](Spread spread, double penalty) {
     spread.teams = teams_in(kBackwardThreads, spread);
-    if (spread.lanes >= 128 && x.rows <= device.multiprocessors) spread.teams = 1;
+    const bool one_turn = spread.lanes >= 128 && x.rows <= device.multiprocessors;
+    if (one_turn) spread.teams = 1;
     const int ctas = backward_ctas_per_sm(spread.packs, aligned, device.compute_capability);
     spread.ctas_per_sm = ctas * kBackwardThreads / spread.threads();
     // Four packs halve the rows of the workspace, but leave an SM one CTA, which needs many turns.
     const bool prefers_two = device.compute_capability >= 90 && !is_long;
     penalty += 0.12 * octaves(spread.packs, prefers_two ? 2 : 4);
     if (plain && spread.packs <= 4) {
-      spread.method = Spread::Method::plain;
+      const bool brief = one_turn && spread.packs == 2 && spread.cluster == 1;
+      spread.method = brief ? Spread::Method::brief : Spread::Method::plain;
       // While one CTA of an SM waits for a wide cluster, another can work.
       if (spread.cluster >= 4 && spread.ctas_per_sm == 1) penalty += 0.2;
       return candidates.offer(spread, penalty);

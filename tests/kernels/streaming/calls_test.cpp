@@ -184,6 +184,24 @@ TEST(StreamingRoutes, ThePlainKernelsTakeOnlyWhatTheyCanAddress) {
   EXPECT_FALSE(offers_plain(x, DType::bf16));
 }
 
+TEST(StreamingRoutes, TheBriefBackwardPassHasACtaAndARowOfTheWorkspaceForEachRow) {
+  for (const gpu::DeviceInfo& device : {h100(), a100()}) {
+    const auto pick = [&](int64_t rows, int64_t cols) {
+      return norm_routes(unread(DType::fp16, rows, cols), true, device).front().spread;
+    };
+    const int64_t most = device.multiprocessors;
+    EXPECT_NE(pick(most + 1, 4096).method, Method::brief);
+    if (device.compute_capability < 90) continue;  // It prefers four packs.
+    for (const int64_t cols : {2048, 4096, 8192}) {
+      const Spread spread = pick(most, cols);
+      EXPECT_EQ(spread.method, Method::brief);
+      EXPECT_EQ(spread.teams, 1);
+      EXPECT_GE(spread.ctas_per_sm, 1);
+      EXPECT_EQ(rmsnorm::workspace_floats(most, cols, device), most * cols);
+    }
+  }
+}
+
 TEST(StreamingRoutes, AWorkspaceForTheLargestShapeServesAllSmallerOnes) {
   for (const gpu::DeviceInfo& device : {h100(), a100()}) {
     for (const int64_t rows : {1, 100, 100000}) {

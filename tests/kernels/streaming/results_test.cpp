@@ -73,7 +73,10 @@ TEST_P(Streaming, RmsNormOfEveryKindOfWidth) {
 TEST_P(Streaming, RmsNormOfOneRow) {
   for (const int64_t cols : {64, 4096, 40000}) {
     for (const DType type : kResultTypes) {
-      check_norm({.rows = 1, .cols = cols, .type = type, .result = type, .weight = type});
+      for (const bool fused : {false, true}) {
+        check_norm(
+            {.rows = 1, .cols = cols, .type = type, .result = type, .weight = type, .fused = fused});
+      }
     }
   }
 }
