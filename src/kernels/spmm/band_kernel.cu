@@ -306,7 +306,7 @@ template <DType Type, bool ColumnMajorB>
 auto select_sums(int edge, int groups) {
   if (groups == 1) return select_edge<Type, ColumnMajorB, 1>(edge);
   if (groups == 2) return select_edge<Type, ColumnMajorB, 2>(edge);
-  return spmm_band<WarpSums<Type, ColumnMajorB>>;
+  return spmm_band<BandWarpSums<Type, ColumnMajorB>>;
 }
 
 const void* select_kernel(const PackedView& a, int groups, bool column_major_b) {

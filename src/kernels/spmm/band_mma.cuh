@@ -10,6 +10,7 @@
 #include "kernels/common/pinned.cuh"
 #include "kernels/common/warp_mma.cuh"
 #include "kernels/spmm/bands.hpp"
+#include "kernels/spmm/warp_sums.cuh"
 
 namespace ridgeline::bsr {
 
@@ -28,16 +29,17 @@ struct StepOfB {
     return ColumnMajor ? offset(k, n + lane % 8) : offset(k + lane % 8, n);
   }
 
+  /// The same line as `first`, so many steps on.
+  __device__ static std::uint32_t after(std::uint32_t first, int steps) {
+    return first + steps * kBytes;
+  }
+
   /// Loads the square that lies (k, n) from the one whose `line` is at `first`.
   __device__ __forceinline__ static void load(std::uint32_t first, int k, int n,
                                               std::uint32_t* four) {
     load_square<!ColumnMajor>(moved(first, offset(k, n)), four);
   }
 };
-
-__device__ __forceinline__ int pieces_before(std::uint32_t strips, int step, int seat) {
-  return __popc(strips & ~(~0U << step * kMaxStrips << seat));
-}
 
 /// Computes the transposed product by WGMMA, whose N is then a piece's height. A step's rows of B
 /// are read into registers once, for all the group's strips. Each strip costs a branch, whether it
@@ -142,81 +144,14 @@ class WarpgroupSums {
   float sums_[kPatches * kPatchValues] = {};
 };
 
-/// For pieces of 16 by mma.sync. Each warp has two strips, and visits only their steps, so absent
-/// pieces cost nothing. It reads B from shared memory at each visit, and that is its limit.
+/// The band of three groups. Other warps hide the wait for a stage, and `start` does it all.
 template <DType Type, bool ColumnMajorB>
-class WarpSums {
-  using B = StepOfB<16, ColumnMajorB>;
-  static constexpr int kPieceBytes = 16 * 16 * 2;
-  static constexpr int kStripPatches = kBandWidth / kPatchCols;
-
- public:
+struct BandWarpSums : WarpSums<Type, StepOfB<16, ColumnMajorB>> {
   static constexpr int kEdge = 16;
   static constexpr bool kColumnMajorB = ColumnMajorB;
   static constexpr int kGroups = 3;
-  static constexpr bool kLooksAhead =
-      false;  ///< Other warps hide the wait, and `start` does it all.
-
-  __device__ __forceinline__ void clear() {
-#pragma unroll
-    for (float& sum : sums_) sum = 0;
-    const int lane = fresh_lane();  // The epilogue needs these registers.
-    line_of_a_ = pinned(2 * swizzled(16, lane % 16, lane / 16 * 8));
-    line_of_b_ = pinned(B::line(lane, lane / 8 % 2 * 8, lane / 16 * 8));
-  }
-
-  __device__ __forceinline__ void start(std::uint32_t b, std::uint32_t pieces,
-                                        std::uint32_t strips) {
-    const std::uint32_t own = strips >> first_seat_;
-#pragma unroll
-    for (int step = 0; step < kLoadDepth / 16; ++step) {
-      const int bit = step * kMaxStrips;
-      if ((own >> bit & 3) == 0) continue;
-      const std::uint32_t rows = b + line_of_b_ + step * B::kBytes;
-      const std::uint32_t piece =
-          pieces + line_of_a_ + pieces_before(strips, step, first_seat_) * kPieceBytes;
-      if ((own >> bit & 1) == 0) {
-        visit<1, 1>(rows, piece);
-      } else if ((own >> bit & 2) == 0) {
-        visit<0, 1>(rows, piece);
-      } else {
-        visit<0, 2>(rows, piece);
-      }
-    }
-  }
-
-  __device__ __forceinline__ void store(const Output& out, PatchScratch& scratch, int strip,
-                                        int col) const {
-    store_patches<Type, 2 * kStripPatches>(sums_, out, scratch, [&](int patch) {
-      return PatchOrigin{__shfl_sync(~0U, strip, first_seat_ + patch / kStripPatches) * 16,
-                         col + patch % kStripPatches * kPatchCols};
-    });
-  }
-
- private:
-  template <int FirstStrip, int Strips>
-  __device__ __forceinline__ void visit(std::uint32_t step, std::uint32_t piece) {
-    std::uint32_t a[Strips][4];
-#pragma unroll
-    for (int i = 0; i < Strips; ++i) load_square<false>(piece + i * kPieceBytes, a[i]);
-#pragma unroll
-    for (int square = 0; square < kBandWidth / 16; ++square) {
-      const int n = square / 2 * 16 + square % 2 * 64;  // Each two share an address register.
-      std::uint32_t dense[4];
-      B::load(step, 0, n, dense);
-#pragma unroll
-      for (int i = 0; i < Strips; ++i) {
-        float* const sums = &sums_[((FirstStrip + i) * kBandWidth + n) / 2];
-        warp_mma<Type>(sums, a[i], dense);
-        warp_mma<Type>(sums + 4, a[i], dense + 2);
-      }
-    }
-  }
-
-  std::uint32_t line_of_a_ = 0;
-  std::uint32_t line_of_b_ = 0;
-  int first_seat_ = __shfl_sync(~0U, threadIdx.x / 32 % 4 * 2, 0);
-  float sums_[2 * kStripPatches * kPatchValues] = {};
+  static constexpr bool kLooksAhead = false;
+  static_assert(BandWarpSums::kWidth == kBandWidth && BandWarpSums::kSteps * kEdge == kLoadDepth);
 };
 
 }  // namespace ridgeline::bsr

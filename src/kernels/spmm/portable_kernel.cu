@@ -3,7 +3,8 @@
 // All four warps load and all compute. A stage holds as many steps as make 64 rows of B, with their
 // pieces, and is filled by cp.async ahead of its use; a B that cp.async cannot address is gathered
 // element by element. Each warp owns 32 columns of every strip, so all warps have the same work at
-// each step, and a warp's fragments of B serve all the strips that the step has.
+// each step, and a warp's fragments of B serve all the strips that the step has. With pieces of 16
+// that would be mostly branches, so there a warp owns two whole strips (WarpSums).
 //
 // The loop's one barrier says both that a stage has landed and that the stage before it is free.
 #include <cute/arch/copy_sm75.hpp>
@@ -16,6 +17,7 @@
 #include "kernels/common/warp_mma.cuh"
 #include "kernels/spmm/heuristics.hpp"
 #include "kernels/spmm/launch.hpp"
+#include "kernels/spmm/warp_sums.cuh"
 
 namespace ridgeline::bsr {
 namespace {
@@ -24,9 +26,9 @@ constexpr int kWidth = kPortableTileWidth;
 constexpr int kThreads = kWidth / kPatchCols * 32;
 constexpr int kDepth = 64;
 
-/// Three stages are 96 KB, all that the smallest sm_8x GPUs give a CTA. The steps of small blocks
-/// are short, so they gain more from a third CTA on the SM than from a third stage (measured on
-/// an H100 only).
+/// Three stages are 96 KB, nearly all that the smallest sm_8x GPUs give a CTA. The steps of small
+/// blocks are short, so they gain more from a third CTA on the SM than from a third stage (measured
+/// on an H100 only).
 constexpr int stages_for(int edge) { return edge < kMaxEdge ? 2 : 3; }
 #if __CUDA_ARCH__ >= 900  // Earlier GPUs lack the shared memory for three.
 constexpr int ctas_for(int edge) { return edge < kMaxEdge ? 3 : 2; }
@@ -175,7 +177,15 @@ class WarpMma {
     }
   }
 
-  __device__ __forceinline__ const float* sums() const { return sums_; }
+  /// Lane i holds in `strip` the strip of the group's patch i.
+  __device__ __forceinline__ void store(const Output& out, PatchScratch& scratch, int strip,
+                                        int left) const {
+    const int row = strip * Edge + threadIdx.x % kSlices * kPatchRows;
+    const int col = left + static_cast<int>(threadIdx.x) / 32 * kPatchCols;
+    store_patches<Type, kGroupRows / kPatchRows>(sums_, out, scratch, [&](int p) {
+      return PatchOrigin{__shfl_sync(~0U, row, p), col};
+    });
+  }
 
  private:
   __device__ __forceinline__ static void load_b(const Stage& stage, int depth, FragmentsB& b) {
@@ -227,6 +237,37 @@ class WarpMma {
   float sums_[kGroupRows / kPatchRows * kPatchValues] = {};
 };
 
+/// `Stage::b`, as `WarpSums` asks for it.
+template <bool ColumnMajor>
+struct StageOfB {
+  __device__ static constexpr std::uint32_t offset(int k, int n) {
+    return 2 * (ColumnMajor ? swizzled(kDepth, n, k) : k * kWidth + (n ^ k % 8 * kChunk));
+  }
+  __device__ static std::uint32_t line(int lane, int k, int n) {
+    return ColumnMajor ? offset(k, n + lane % 8) : offset(k + lane % 8, n);
+  }
+  __device__ static std::uint32_t after(std::uint32_t first, int steps) {
+    return moved(first, offset(16 * steps, 0));
+  }
+  __device__ __forceinline__ static void load(std::uint32_t first, int k, int n,
+                                              std::uint32_t* four) {
+    load_square<!ColumnMajor>(moved(first, offset(k, n)), four);
+  }
+};
+
+template <DType Type, bool ColumnMajorB>
+class WarpMma<Type, 16, ColumnMajorB> : public WarpSums<Type, StageOfB<ColumnMajorB>> {
+  static_assert(WarpMma::kWidth == kPortableTileWidth && WarpMma::kSteps * 16 == kDepth);
+
+ public:
+  __device__ WarpMma() { this->clear(); }
+
+  __device__ __forceinline__ void multiply(const Stage& stage, std::uint32_t strips) {
+    this->start(cute::cast_smem_ptr_to_uint(stage.b), cute::cast_smem_ptr_to_uint(stage.pieces),
+                strips);
+  }
+};
+
 template <DType Type, int Edge, bool ColumnMajorB>
 __global__ __launch_bounds__(kThreads, ctas_for(Edge)) void spmm_portable(
     const __grid_constant__ Params params) {
@@ -236,6 +277,8 @@ __global__ __launch_bounds__(kThreads, ctas_for(Edge)) void spmm_portable(
   const TileOrder::Tile tile = params.order[blockIdx.x];
   const Group& group = params.a.groups[__shfl_sync(~0U, tile.row, 0)];
   const int left = static_cast<int>(tile.column) * kWidth;
+  __shared__ int seats[kMaxStrips];  // No register is free to keep the way to them.
+  if (threadIdx.x < kMaxStrips) seats[threadIdx.x] = group.strips[threadIdx.x];
 
   Loader<Edge, ColumnMajorB> loader(params, group, left);
   WarpMma<Type, Edge, ColumnMajorB> mma;
@@ -250,17 +293,9 @@ __global__ __launch_bounds__(kThreads, ctas_for(Edge)) void spmm_portable(
 #pragma unroll
     for (int i = 0; i < kStages - 1; ++i) strips[i] = strips[i + 1];
   }
-  // Lane p knows where patch p goes.
-  const int own_row = threadIdx.x % (kGroupRows / kPatchRows) * kPatchRows;
-  const int own_strip = group.strips[own_row / Edge];
   __syncthreads();
-
-  const int warp = threadIdx.x / 32;
-  PatchScratch& scratch = reinterpret_cast<PatchScratch*>(memory)[warp];
-  store_patches<Type, kGroupRows / kPatchRows>(mma.sums(), params.c, scratch, [&](int p) {
-    return PatchOrigin{__shfl_sync(~0U, own_strip * Edge + own_row % Edge, p),
-                       left + warp * kPatchCols};
-  });
+  const int strip = seats[threadIdx.x % (kGroupRows / kPatchRows) * kPatchRows / Edge];
+  mma.store(params.c, reinterpret_cast<PatchScratch*>(memory)[threadIdx.x / 32], strip, left);
 }
 
 int shared_bytes(const PackedView& a) { return stages_for(a.edge) * sizeof(Stage); }
