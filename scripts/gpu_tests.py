@@ -28,6 +28,8 @@ SHARING = re.compile(r"kernels_test|dense_test|tests/python/")
 HUGE = re.compile(r"Huge")
 NOT_FOR_SANITIZERS = re.compile(r"Huge|ManyShort|SeveralWaves|GpuMode|GpuClock|GpuTrials")
 SANITIZER_DEFAULTS = {"RIDGELINE_SOAK_CASES": "60", "RIDGELINE_HANG_SECONDS": "600"}
+# racecheck follows every access to shared memory, which for all routes of all calls takes too long.
+RACECHECK_DEFAULTS = {"RIDGELINE_ROUTE_STEP": "8"}
 NO_GPU = re.compile(r"needs a GPU|no (usable )?GPU|no NVIDIA driver|no CUDA-capable|no GPU code")
 PYTEST = [sys.executable, "-m", "pytest"]
 GTEST_REPORT = "--gtest_output=xml:REPORT.xml"
@@ -142,7 +144,8 @@ class Runner:
         # PyTorch never frees its pool.
         leaks = ["--leak-check", "full"] if job.tool == "memcheck" and not is_python else []
         sanitizer = ["compute-sanitizer", "--tool", job.tool, "--error-exitcode", "1", *leaks]
-        return self.call(sanitizer + command, SANITIZER_DEFAULTS | self.environment)
+        defaults = SANITIZER_DEFAULTS | (RACECHECK_DEFAULTS if job.tool == "racecheck" else {})
+        return self.call(sanitizer + command, defaults | self.environment)
 
 
 def jobs_of(suite: str, tests: list[str], tool: str, workers: int) -> list[Job]:

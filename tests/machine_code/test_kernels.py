@@ -121,7 +121,11 @@ def test_a_thread_requests_all_its_packs_before_it_stores_or_waits(hopper_opcode
 
 
 def test_plain_kernels_request_the_weight_and_the_row_before_they_use_either(hopper_opcodes):
-    plain = {name: codes for name, codes in hopper_opcodes.items() if re.search("ward_plain|_brief", name)}
+    plain = {
+        name: codes
+        for name, codes in hopper_opcodes.items()
+        if re.search("ward_plain|_brief", name)
+    }
     assert plain
     for name, codes in plain.items():
         first_use = next(i for i, code in enumerate(codes) if code.startswith(("FFMA", "FADD")))

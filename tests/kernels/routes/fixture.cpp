@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "watchdog.hpp"
@@ -30,10 +31,15 @@ void RouteTest::TearDown() {
 
 void RouteTest::for_each_route(const std::string& description, const Routes& routes,
                                const Attempt& attempt) {
+  if (routes.empty()) return;
+  const std::int64_t step = std::clamp<std::int64_t>(
+      number_in_environment("RIDGELINE_ROUTE_STEP").value_or(1), 1, std::ssize(routes));
+  // Many tests have few calls, so each starts at a route of its own.
+  const int turn = calls_++ + testing::UnitTest::GetInstance()->current_test_info()->line();
   // The portable route comes first, as the least likely to leave the GPU unusable.
   for (auto route = routes.rbegin(); route != routes.rend(); ++route) {
     const std::string name = name_of(*route);
-    if (is_left_out(name)) continue;
+    if (is_left_out(name) || (route - routes.rbegin() + turn) % step != 0) continue;
     const std::string what = text("[", name, "] ", description);
     std::optional<Watchdog> watchdog;
     if (backend == Backend::cuda) watchdog.emplace(10, [&] { return what + ": hangs"; });

@@ -30,7 +30,8 @@ class RouteTest : public testing::Test {
   void TearDown() override;
 
   /// A route that fails does not stop the others, unless it leaves the GPU unusable. One that hangs
-  /// is named, and ends the process. Those that match `RIDGELINE_SKIP_ROUTES` are left out.
+  /// is named, and ends the process. Those that match `RIDGELINE_SKIP_ROUTES` are left out, and
+  /// `RIDGELINE_ROUTE_STEP` thins them out.
   void for_each_route(const std::string& description, const Routes& routes, const Attempt& attempt);
 
   /// Every route must be right in every element, and the public function must give the first's
@@ -46,6 +47,7 @@ class RouteTest : public testing::Test {
     int failures = 0;
   };
   std::map<std::string, Tally> tallies_;
+  int calls_ = 0;
 };
 
 /// Skips the test where there is no GPU.

@@ -74,8 +74,12 @@ TEST_P(Streaming, RmsNormOfOneRow) {
   for (const int64_t cols : {64, 4096, 40000}) {
     for (const DType type : kResultTypes) {
       for (const bool fused : {false, true}) {
-        check_norm(
-            {.rows = 1, .cols = cols, .type = type, .result = type, .weight = type, .fused = fused});
+        check_norm({.rows = 1,
+                    .cols = cols,
+                    .type = type,
+                    .result = type,
+                    .weight = type,
+                    .fused = fused});
       }
     }
   }
