@@ -52,7 +52,10 @@ struct BasicVectorView {
 using VectorView = BasicVectorView<void>;
 using ConstVectorView = BasicVectorView<const void>;
 
+/// Nothing in here is for callers, and any release may change it.
 namespace detail {
+
+struct Access;
 
 inline std::int64_t pitch(std::int64_t leading, std::int64_t length) {
   if (leading == 0) return length;

@@ -11,8 +11,8 @@
 
 namespace ridgeline {
 
-namespace fp4 {
-class Packed;
+namespace detail {
+struct WeightsState;
 }
 
 namespace nvfp4 {
@@ -93,10 +93,10 @@ class Weights {
   [[nodiscard]] std::size_t workspace_bytes(std::int64_t tokens) const;
 
  private:
-  friend class fp4::Packed;
-  explicit Weights(std::shared_ptr<const fp4::Packed> state);
+  friend struct detail::Access;
+  explicit Weights(std::shared_ptr<const detail::WeightsState> state);
 
-  std::shared_ptr<const fp4::Packed> state_;
+  std::shared_ptr<const detail::WeightsState> state_;
 };
 
 struct ProductArgs {

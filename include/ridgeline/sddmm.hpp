@@ -23,8 +23,8 @@ struct SddmmArgs {
   Stream stream = nullptr;
 };
 
-namespace sampled {
-class Plan;
+namespace detail {
+struct SddmmState;
 }
 
 /// Where a sparse matrix stores its blocks, scheduled for `sddmm`.
@@ -47,8 +47,8 @@ class SddmmPlan {
   [[nodiscard]] std::string_view kernel(const ConstMatrixView& x, const ConstMatrixView& y) const;
 
  private:
-  friend class sampled::Plan;
-  std::shared_ptr<const sampled::Plan> state_;
+  friend struct detail::Access;
+  std::shared_ptr<const detail::SddmmState> state_;
 };
 
 /// The sampled product: values = alpha * X * transpose(Y) + beta * values, in A's stored blocks

@@ -62,8 +62,8 @@ struct SpmmArgs {
   std::optional<ConstVectorView> bias = std::nullopt;
 };
 
-namespace bsr {
-class Plan;
+namespace detail {
+struct SpmmState;
 }
 
 /// A sparse matrix, validated, packed and scheduled for `spmm`.
@@ -100,8 +100,8 @@ class SpmmPlan {
   void set_values(const ConstVectorView& values, Stream stream = nullptr);
 
  private:
-  friend class bsr::Plan;
-  std::shared_ptr<bsr::Plan> state_;
+  friend struct detail::Access;
+  std::shared_ptr<detail::SpmmState> state_;
 };
 
 /// C = alpha * A * B + beta * C + bias, accumulated in fp32, with the same bits on every run.

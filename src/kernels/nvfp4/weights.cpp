@@ -8,6 +8,7 @@
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
 #include "core/parallel.hpp"
+#include "kernels/common/access.hpp"
 #include "kernels/nvfp4/product.hpp"
 #include "kernels/nvfp4/view.hpp"
 
@@ -86,11 +87,13 @@ Packed::Packed(Backend backend, std::int64_t row_count, std::int64_t col_count)
 
 nvfp4::Weights Packed::borrow(Backend backend, std::int64_t rows, std::int64_t cols,
                               const Sheet* sheets, const float* global_scale) {
-  auto packed = std::make_shared<Packed>(backend, rows, cols);
+  auto packed = std::make_shared<detail::WeightsState>(backend, rows, cols);
   packed->view.sheets = sheets;
   packed->view.global_scale = global_scale;
-  return nvfp4::Weights(std::move(packed));
+  return detail::Access::make<nvfp4::Weights>(std::move(packed));
 }
+
+const Packed& Packed::of(const nvfp4::Weights& weights) { return *detail::Access::state(weights); }
 
 Packed::Packed(const nvfp4::ConstView& w, const nvfp4::WeightsOptions& options)
     : memory(options.backend), rows(w.rows), cols(w.cols) {
@@ -116,10 +119,10 @@ Packed::Packed(const nvfp4::ConstView& w, const nvfp4::WeightsOptions& options)
 namespace nvfp4 {
 
 Weights::Weights(const ConstView& w, const WeightsOptions& options)
-    : state_(with_resources("packing w",
-                            [&] { return std::make_shared<const fp4::Packed>(w, options); })) {}
+    : state_(with_resources(
+          "packing w", [&] { return std::make_shared<const detail::WeightsState>(w, options); })) {}
 
-Weights::Weights(std::shared_ptr<const fp4::Packed> state) : state_(std::move(state)) {}
+Weights::Weights(std::shared_ptr<const detail::WeightsState> state) : state_(std::move(state)) {}
 
 std::int64_t Weights::rows() const { return state_->rows; }
 std::int64_t Weights::cols() const { return state_->cols; }

@@ -28,7 +28,7 @@ class Packed {
   /// Weights whose sheets and global scale stay the caller's.
   static nvfp4::Weights borrow(Backend backend, std::int64_t rows, std::int64_t cols,
                                const Sheet* sheets, const float* global_scale);
-  static const Packed& of(const nvfp4::Weights& weights) { return *weights.state_; }
+  static const Packed& of(const nvfp4::Weights& weights);
 
   PlanMemory memory;
   std::int64_t rows;
@@ -37,3 +37,7 @@ class Packed {
 };
 
 }  // namespace ridgeline::fp4
+
+struct ridgeline::detail::WeightsState : fp4::Packed {
+  using Packed::Packed;
+};

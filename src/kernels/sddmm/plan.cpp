@@ -3,6 +3,7 @@
 
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
+#include "kernels/common/access.hpp"
 #include "kernels/common/operands.hpp"
 #include "kernels/common/plan_memory.hpp"
 #include "kernels/sddmm/product.hpp"
@@ -13,8 +14,6 @@ namespace sampled {
 class Plan {
  public:
   Plan(const BsrView& a, const SddmmPlanOptions& options);
-
-  static const Plan& of(const SddmmPlan& plan) { return *plan.state_; }
 
   void check(const ConstMatrixView& x, const ConstMatrixView& y) const;
   [[nodiscard]] bool uses_tma(const ConstMatrixView& x, const ConstMatrixView& y) const {
@@ -125,9 +124,13 @@ void Plan::launch([[maybe_unused]] const Product& product) const {
 
 }  // namespace sampled
 
+struct detail::SddmmState : sampled::Plan {
+  using Plan::Plan;
+};
+
 SddmmPlan::SddmmPlan(const BsrView& a, const SddmmPlanOptions& options)
-    : state_(with_resources("planning a",
-                            [&] { return std::make_shared<const sampled::Plan>(a, options); })) {}
+    : state_(with_resources(
+          "planning a", [&] { return std::make_shared<const detail::SddmmState>(a, options); })) {}
 
 Backend SddmmPlan::backend() const { return state_->memory.backend(); }
 std::size_t SddmmPlan::bytes() const { return state_->memory.bytes(); }
@@ -141,7 +144,7 @@ std::string_view SddmmPlan::kernel(const ConstMatrixView& x, const ConstMatrixVi
 
 void sddmm(const SddmmPlan& a, const ConstMatrixView& x, const ConstMatrixView& y,
            const VectorView& values, const SddmmArgs& args) {
-  sampled::Plan::of(a).multiply(x, y, values, args);
+  detail::Access::state(a)->multiply(x, y, values, args);
 }
 
 }  // namespace ridgeline

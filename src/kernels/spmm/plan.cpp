@@ -6,6 +6,7 @@
 
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
+#include "kernels/common/access.hpp"
 #include "kernels/common/operands.hpp"
 #include "kernels/spmm/cpu.hpp"
 #include "kernels/spmm/heuristics.hpp"
@@ -109,9 +110,12 @@ void Plan::prepare_kernels() const {
   }
 }
 
+const Plan& Plan::of(const SpmmPlan& plan) { return *detail::Access::state(plan); }
+
 SpmmPlan Plan::pinned(SpmmPlan plan, Kernel kernel) {
-  plan.state_ = std::make_shared<Plan>(*plan.state_);
-  plan.state_->pinned_ = kernel;
+  auto& state = detail::Access::state(plan);
+  state = std::make_shared<detail::SpmmState>(*state);
+  state->pinned_ = kernel;
   return plan;
 }
 

@@ -27,7 +27,7 @@ class Plan {
 
   Plan(const BsrView& a, const SpmmPlanOptions& options, Holder holder = Holder::plan);
 
-  static const Plan& of(const SpmmPlan& plan) { return *plan.state_; }
+  static const Plan& of(const SpmmPlan& plan);
 
   /// For tests and benchmarks: the same matrix, run by `kernel` where it can, and else by the
   /// portable one.
@@ -76,3 +76,7 @@ void check_and_multiply(const Plan& plan, Pieces pieces, const ConstMatrixView& 
                         const MatrixView& c, const SpmmArgs& args);
 
 }  // namespace ridgeline::bsr
+
+struct ridgeline::detail::SpmmState : bsr::Plan {
+  using Plan::Plan;
+};

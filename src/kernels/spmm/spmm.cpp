@@ -44,8 +44,8 @@ void check_memory(const bsr::Plan& plan, const ConstMatrixView& b, const MatrixV
 }  // namespace
 
 SpmmPlan::SpmmPlan(const BsrView& a, const SpmmPlanOptions& options)
-    : state_(
-          with_resources("planning a", [&] { return std::make_shared<bsr::Plan>(a, options); })) {}
+    : state_(with_resources("planning a",
+                            [&] { return std::make_shared<detail::SpmmState>(a, options); })) {}
 
 std::int64_t SpmmPlan::rows() const { return state_->rows; }
 std::int64_t SpmmPlan::cols() const { return state_->cols; }
