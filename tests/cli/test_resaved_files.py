@@ -144,3 +144,20 @@ def test_the_same_result_or_the_cause(sample, way, tmp_path):
         assert re.search(sample.causes[way], found[2]), found[2]
     else:
         assert found == expected
+
+
+@pytest.mark.parametrize("sample", list(captures()), ids=lambda sample: sample.path.name)
+def test_a_title_may_stand_above_the_byte_order_mark(sample, tmp_path):
+    path, _ = sample.place_in(tmp_path)
+    path.write_text(f"{resaving.TITLE}\n{sample.path.read_text()}")
+    expected = analyze(path)
+    path.write_text(f"{resaving.TITLE}\n\ufeff{sample.path.read_text()}")
+    assert analyze(path)[:2] == expected[:2]
+
+
+@pytest.mark.parametrize("name", ["summaries", "trace", "kern_gb_sum_boxed"])
+def test_names_cut_short_are_not_taken_for_whole_in_windows_ansi(name, tmp_path):
+    path = tmp_path / "saved.txt"
+    path.write_text((FIXTURES / f"timeline/nsys_{name}.txt").read_text(), encoding="cp1252")
+    status, _, message = analyze(path)
+    assert status == 2 and "save it as UTF-8" in message

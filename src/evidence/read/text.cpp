@@ -53,7 +53,8 @@ std::optional<std::string_view> Lines::next() {
   if (rest_.starts_with('\r')) rest_.remove_prefix(1);
   if (rest_.starts_with('\n')) rest_.remove_prefix(1);
   ++number_;
-  return line;
+  // A title that is joined to a file leaves its byte-order mark below.
+  return line.starts_with("\xEF\xBB\xBF") ? line.substr(3) : line;
 }
 
 char separator_of(std::string_view heading) {

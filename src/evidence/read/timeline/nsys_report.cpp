@@ -5,10 +5,18 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/input.hpp"
+
 namespace ridgeline::evidence::timeline {
 namespace {
 
 constexpr std::string_view kEllipsis = "\u2026";
+
+/// As Windows-1252 has it. Names that nsys cut short would then pass for whole, and be merged.
+bool has_ansi_ellipsis(std::string_view line) {
+  const std::size_t at = line.find('\x85');
+  return at != std::string_view::npos && at > 0 && static_cast<unsigned char>(line[at - 1]) < 0x80;
+}
 
 /// Drops the "range/" that the nvtx-name option puts first. In C++, a slash is within brackets.
 std::string_view without_range(std::string_view name) {
@@ -54,6 +62,9 @@ std::optional<NsysReport::Layout> NsysReport::layout_of(const Table& table) {
 NsysReport::NsysReport(Layout layout, Table table) : layout_(layout), table_(std::move(table)) {}
 
 void NsysReport::offer(std::string_view line, const Lines& lines) {
+  if (has_ansi_ellipsis(line)) {
+    io::refuse("line {}: the file was saved as Windows ANSI; save it as UTF-8", lines.number());
+  }
   table_.offer(line, lines, [&] {
     if (!clipped_ && table_.text(time_).ends_with(kEllipsis)) {
       clipped_ = fmt::format(
