@@ -23,6 +23,9 @@ int run(int argc, char** argv) {
   CLI::App app("Fast block-sparse products for NVIDIA GPUs, and verdicts on any CUDA kernel.",
                "ridgeline");
   app.set_version_flag("--version", "ridgeline " RIDGELINE_VERSION);
+  app.failure_message([](const CLI::App* failed, const CLI::Error& error) {
+    return "ridgeline: " + CLI::FailureMessage::simple(failed, error);
+  });
   ridgeline::cli::add_spmm_command(app);
   ridgeline::cli::add_bench_command(app);
   ridgeline::cli::add_analyze_command(app);
@@ -41,6 +44,11 @@ int run(int argc, char** argv) {
   } catch (const CLI::ExtrasError& error) {
     if (app.get_subcommands().empty()) {
       return fail(kUnusable, app.remaining().front() + " is no command; --help lists them");
+    }
+    const CLI::App& command = *app.get_subcommands().front();
+    if (command.get_name() == "bench" && command.get_subcommands().empty()) {
+      return fail(kUnusable, app.remaining(true).front() +
+                                 " is no operation; `ridgeline bench --help` lists them");
     }
     app.exit(error);
     return kUnusable;

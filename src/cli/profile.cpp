@@ -85,6 +85,9 @@ void profile(const ProfileFlags& options, const std::vector<std::string>& remain
     request.command.arguments.insert(request.command.arguments.end(), remaining.begin() + 1,
                                      remaining.end());
   }
+  const std::string named = options.folder.value_or("");
+  require(ReportOutput::format_of(named) == report::Format::text,
+          "-o names the profile's folder; for a report, use --report ", named);
   const Folder folder(options.folder);
   options.output.check(request.command.arguments);
   request.folder = folder.path();

@@ -49,9 +49,10 @@ void ReportOutput::add_options(CLI::App& command, const std::string& file_option
       ->type_name("FILE");
 }
 
-Format ReportOutput::format() const {
-  if (format_) return *format_;
-  const std::string suffix = evidence::lower(std::filesystem::path(path_).extension().native());
+Format ReportOutput::format() const { return format_.value_or(format_of(path_)); }
+
+Format ReportOutput::format_of(const std::string& path) {
+  const std::string suffix = evidence::lower(std::filesystem::path(path).extension().native());
   if (suffix == ".json") return Format::json;
   if (suffix == ".md") return Format::markdown;
   return suffix == ".html" ? Format::html : Format::text;

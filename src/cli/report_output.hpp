@@ -25,6 +25,9 @@ class ReportOutput {
   void write(const std::function<std::string()>& json,
              const std::function<report::Document()>& document) const;
 
+  /// That which a file's suffix asks for, or else text.
+  static report::Format format_of(const std::string& path);
+
  private:
   [[nodiscard]] report::Format format() const;
 

@@ -162,10 +162,18 @@ def test_the_outputs_suffix_chooses_the_format_unless_the_flag_does(tmp_path, na
     assert (tmp_path / name).read_text() == analyze(CAPTURE)
 
 
-def test_a_mistyped_command_is_named():
-    result = ridgeline("analyse", CAPTURE)
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["analyse", CAPTURE], "analyse is no command"),
+        (["bench", "rms_norm", "--m=4"], "rms_norm is no operation"),
+        (["roofline"], "--dtype is required"),
+    ],
+)
+def test_a_mistake_in_the_command_line_is_named(arguments, message):
+    result = ridgeline(*arguments)
     assert result.returncode == 2
-    assert "analyse is no command" in result.stderr
+    assert result.stderr.startswith(f"ridgeline: {message}")
 
 
 def test_tensor_cores_are_suggested_above_the_ridge_where_they_are_unused():

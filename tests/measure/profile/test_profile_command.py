@@ -300,6 +300,7 @@ def test_narrowing_that_leaves_nothing_says_why(profile, options, message):
         (["--kernel", "("], ["true"], "not a regular expression"),
         (["--nvtx", "domain@"], ["true"], "name of a range"),
         (["--ncu", "nowhere"], ["true"], "not a program"),
+        (["-o", "report.html"], ["true"], "use --report report.html"),
         (["--report", "no/folder"], ["true"], "no/folder"),
     ],
 )
