@@ -79,10 +79,10 @@ class BlockSparse:
         return BlockSparse(crow, col, values, shape)
 
     @staticmethod
-    def from_dense(w: Tensor, block: int, *, mask: Tensor | None = None) -> "BlockSparse":
+    def from_dense(w: Tensor, block: _bsr.Block, *, mask: Tensor | None = None) -> "BlockSparse":
         """Copies the blocks of w that are not all zero, or those that a mask of blocks picks."""
         check_tensor(w, "w", FLOATS, 2)
-        _bsr.check_block(block)
+        block = _bsr.side_of(block)
         tiles = _bsr.tiles_of(w.detach(), block)
         if mask is None:
             mask = (tiles != 0).any(3).any(2)
@@ -95,7 +95,7 @@ class BlockSparse:
         return BlockSparse._made((*_bsr.indices_of(mask), tiles[mask].contiguous()), w.shape)
 
     @staticmethod
-    def from_torch(tensor: Tensor, block: int | None = None) -> "BlockSparse":
+    def from_torch(tensor: Tensor, block: _bsr.Block | None = None) -> "BlockSparse":
         """Copies a BSR tensor. With `block`, it re-blocks a sparse tensor of any layout."""
         if not isinstance(tensor, Tensor) or tensor.layout is torch.strided:
             raise TypeError("tensor must be a sparse tensor; for a dense one, use from_dense")
@@ -115,19 +115,19 @@ class BlockSparse:
                 )
             arrays = (tensor.crow_indices(), tensor.col_indices(), values)
         else:
-            _bsr.check_block(block)
+            block = _bsr.side_of(block)
             entries = tensor.to_sparse_coo().coalesce()
             rows, cols = entries.indices()
             arrays = _bsr.from_entries(rows, cols, entries.values(), tensor.shape, block)
         return BlockSparse._made(arrays, tensor.shape)
 
     @staticmethod
-    def from_scipy(matrix: Any, block: int) -> "BlockSparse":
+    def from_scipy(matrix: Any, block: _bsr.Block) -> "BlockSparse":
         """Copies a SciPy sparse matrix or array to the CPU. Integers become float64."""
         if not hasattr(matrix, "tocoo"):
             raise TypeError(f"matrix must be SciPy's and sparse, not {type(matrix).__name__}")
         _bsr.checked_shape(matrix.shape, "matrix's shape")
-        _bsr.check_block(block)
+        block = _bsr.side_of(block)
         coo = matrix.tocoo()
         entries = torch.tensor(coo.data.astype(float) if coo.dtype.kind in "biu" else coo.data)
         check_dtype(entries.dtype, "matrix", FLOATS)

@@ -11,13 +11,18 @@ MAX_EXTENT = 1 << 28
 INDICES = (torch.int32, torch.int64)
 
 Arrays = tuple[Tensor, Tensor, Tensor]  # crow_indices, col_indices, values.
+Block = int | tuple[int, int]
 
 
-def check_block(block: int) -> None:
+def side_of(block: Block) -> int:
+    """A square pair will do, so that a matrix's `block` can be passed on."""
+    if isinstance(block, tuple) and len(block) == 2 and block[0] == block[1]:
+        block = block[0]
     if not isinstance(block, int):
-        raise TypeError(f"block must be an integer, not {type(block).__name__}")
+        raise TypeError(f"block is {block!r}, and must be an integer or two equal ones")
     if block <= 0 or block % 16:
         raise ValueError(f"block is {block}, and must be a multiple of 16, such as 64")
+    return block
 
 
 def checked_shape(shape: tuple[int, ...], name: str) -> tuple[int, int]:

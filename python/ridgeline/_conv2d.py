@@ -51,7 +51,7 @@ def conv2d(
     padding: Pair = 0,
     dilation: Pair = 1,
 ) -> Tensor:
-    """As `torch.nn.functional.conv2d`, with one group. It has no gradient.
+    """Convolves a batch of images as PyTorch does, with one group. It has no gradient.
 
     The result is `channels_last`. An x or a w that is not is copied first.
     """

@@ -54,12 +54,12 @@ class BlockSparseLinear(Module):
         device: Device = None,
         dtype: torch.dtype | None = None,
         *,
-        block: int = 64,
+        block: _bsr.Block = 64,
         density: float = 1.0,
         seed: int = 0,
     ) -> None:
         super().__init__()
-        _bsr.check_block(block)
+        block = _bsr.side_of(block)
         check_density(density)
         shape = _bsr.checked_shape((out_features, in_features), "(out_features, in_features)")
         if min(shape) == 0:

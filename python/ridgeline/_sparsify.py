@@ -105,7 +105,7 @@ def _replacement(dense: Linear, weight: BlockSparse) -> BlockSparseLinear:
 def sparsify(
     model: Module,
     density: float | None = None,
-    block: int = 64,
+    block: _bsr.Block = 64,
     *,
     masks: Mapping[str, Tensor] | None = None,
     exclude: Iterable[str] = (),
@@ -123,7 +123,7 @@ def sparsify(
         check_density(density)
     elif masks is None:
         raise ValueError("density or masks must be given")
-    _bsr.check_block(block)
+    block = _bsr.side_of(block)
     if not isinstance(tokens, int) or not 0 < tokens <= _bsr.MAX_EXTENT:
         raise ValueError(f"tokens is {tokens!r}, and must be an integer from 1 to 2**28")
     masks = masks or {}

@@ -163,3 +163,11 @@ def test_copies_are_independent(device):
 def test_bad_arrays_are_refused(crow, col, block, message):
     with pytest.raises(ValueError, match=message):
         BlockSparse(torch.tensor(crow), torch.tensor(col), torch.ones(2, block, block), (32, 32))
+
+
+def test_the_block_of_a_matrix_makes_another():
+    a = ridgeline.BlockSparse.from_dense(torch.eye(64), 32)
+    assert ridgeline.BlockSparse.from_dense(torch.eye(64), a.block).block == (32, 32)
+    assert ridgeline.nn.BlockSparseLinear(64, 64, block=a.block).weight.block == (32, 32)
+    with pytest.raises(TypeError, match="two equal ones"):
+        ridgeline.BlockSparse.from_dense(torch.eye(64), (16, 32))
