@@ -109,3 +109,11 @@ def test_a_product_is_an_operand(tmp_path):
     np.save(tmp_path / "a.npy", np.eye(16))
     ridgeline("spmm", "a.npy", STORED / "product.npy", "-o", "c.npy", "--backend=cpu", cwd=tmp_path)
     assert np.array_equal(np.load(tmp_path / "c.npy"), 2 * np.arange(48).reshape(16, 3))
+
+
+def test_measured_ceilings_are_still_roofs():
+    job = "--dtype=fp16", "--flops=1T", "--bytes=1GB"
+    achieved = report("roofline", "--ceilings=ceilings.json", *job)["achieved"]
+    then = stored("ceilings.json")["ceilings"]
+    assert then["dram_read"]["bytes_per_second"] in achieved.values()
+    assert then["tensor_fp16"]["flops_per_second"] in achieved.values()
