@@ -60,7 +60,7 @@ def headline(run: Run) -> str:
         return lambda row: row.over(peer)
 
     sparse = [run.row("mlp", version=f"sparse eval {tokens}") for tokens in (16, 2048)]
-    name = "A Llama MLP from PyTorch, an eighth of its blocks of 64, 16 and 2,048 tokens"
+    name = "A Llama MLP in a CUDA graph, 16 and 2,048 tokens; an eighth of blocks of 64"
     add(name, sparse, "Dense, compiled", beside("dense"))
     quantized = run.select("mlp", version="nvfp4 eval 16")
     add("The same in NVFP4, 16 tokens", quantized, "Dense, compiled", beside("dense"))
@@ -71,7 +71,11 @@ def headline(run: Run) -> str:
     for form in ("forward", "backward"):
         norms = run.select("rmsnorm", form=form)
         add(f"RMSNorm {form}, ten shapes", norms, "PyTorch's best", over_pytorch)
-    return table("Work | ridgeline | Peer | Speed over it", rows)
+    eager = span([row.over("dense eager", "ridgeline eager") for row in sparse + quantized], speed)
+    return (
+        table("Work | ridgeline | Peer | Speed over it", rows)
+        + f"\n\nWithout a graph, the MLPs have {eager} the speed of the dense one."
+    )
 
 
 @region
@@ -278,8 +282,11 @@ def mlp(run: Run) -> str:
 
 @region
 def host(run: Run) -> str:
-    rows = ([row.params["call"], row.us(), row.us("PyTorch")] for row in run.select("host"))
-    return table("Call | µs | The dense PyTorch code, µs", rows)
+    rows = (
+        [row.params["call"], row.us(), row.us("PyTorch"), speed(row.over("PyTorch"))]
+        for row in run.select("host")
+    )
+    return table("Call | µs | The dense PyTorch code, µs | Speed over it", rows)
 
 
 @region
