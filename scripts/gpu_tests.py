@@ -30,6 +30,8 @@ NOT_FOR_SANITIZERS = re.compile(r"Huge|ManyShort|SeveralWaves|GpuMode|GpuClock|G
 SANITIZER_DEFAULTS = {"RIDGELINE_SOAK_CASES": "60", "RIDGELINE_HANG_SECONDS": "600"}
 # racecheck follows every access to shared memory, which for all routes of all calls takes too long.
 RACECHECK_DEFAULTS = {"RIDGELINE_ROUTE_STEP": "8"}
+# These take it minutes, and only repeat the launches of other tests, or widen them.
+NOT_FOR_RACECHECK = re.compile(r"ThreadsShare|EveryKindOfWidth")
 NO_GPU = re.compile(r"needs a GPU|no (usable )?GPU|no NVIDIA driver|no CUDA-capable|no GPU code")
 PYTEST = [sys.executable, "-m", "pytest"]
 GTEST_REPORT = "--gtest_output=xml:REPORT.xml"
@@ -149,6 +151,8 @@ class Runner:
 
 
 def jobs_of(suite: str, tests: list[str], tool: str, workers: int) -> list[Job]:
+    if tool == "racecheck":
+        tests = [test for test in tests if not NOT_FOR_RACECHECK.search(test)]
     if not tool and not SHARING.match(suite):
         return [Job(suite, tests)] if tests else []
     huge = [test for test in tests if HUGE.search(test)]

@@ -157,6 +157,18 @@ def test_each_tool_gets_the_light_tests_that_are_chosen(build):
     assert runs == [("memcheck", ["A.Right"], "60"), ("synccheck", ["A.Right"], "60")]
 
 
+def test_racecheck_alone_is_spared_the_slowest_tests(build):
+    build.add_sanitizer()
+    build.add_tests("dense_test", "A.ThreadsShare")
+    build.add_tests("soak_test", "B.Right")
+    assert build.run("--sanitize=memcheck,racecheck").returncode == 0
+    assert sorted((run["tool"], *run["names"]) for run in build.log()) == [
+        ("memcheck", "A.ThreadsShare"),
+        ("memcheck", "B.Right"),
+        ("racecheck", "B.Right"),
+    ]
+
+
 def test_a_finding_of_the_sanitizer_fails_the_run(build):
     build.add_sanitizer("echo a hazard; exit 1")
     build.add_tests("dense_test", "A.Right")

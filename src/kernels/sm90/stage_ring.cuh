@@ -12,8 +12,9 @@
 
 namespace ridgeline::sm90 {
 
-/// How consumers read a stage. racecheck takes a lane's own loads to race with the next copy unless
-/// that very lane arrives. It asks nothing of the kind for ldmatrix and WGMMA.
+/// How consumers read a stage. racecheck takes a lane's loads to race with the next bulk copy
+/// unless that very lane arrives, whatever barriers lie between. It does not report WGMMA's reads,
+/// nor copies by a tensor map.
 enum class Reading { by_warps, by_lanes };
 
 /// A ring that uses fewer than its `Stages` gives that `depth` to `advance` and `close`.
