@@ -113,7 +113,7 @@ def test_a_product_is_an_operand(tmp_path):
 
 def test_measured_ceilings_are_still_roofs():
     job = "--dtype=fp16", "--flops=1T", "--bytes=1GB"
-    achieved = report("roofline", "--ceilings=ceilings.json", *job)["achieved"]
+    roofs = report("roofline", "--ceilings=ceilings.json", *job)["measured"]
     then = stored("ceilings.json")["ceilings"]
-    assert then["dram_read"]["bytes_per_second"] in achieved.values()
-    assert then["tensor_fp16"]["flops_per_second"] in achieved.values()
+    assert roofs["bytes_per_second"] == then["dram_read"]["bytes_per_second"]
+    assert roofs["flops_per_second"] == then["tensor_fp16"]["flops_per_second"]

@@ -27,4 +27,4 @@ def test_a_signature_is_as_the_manual_shows_it(page, name, shown):
     last = name.split(".")[-1]
     real = inspect.signature(next(getattr(owner, last) for owner in owners if hasattr(owner, last)))
     bare = [each.replace(annotation=each.empty) for each in real.parameters.values()]
-    assert str(inspect.Signature(bare)).replace("'", '"') == shown
+    assert str(inspect.Signature(bare)).replace("'", '"').replace("e-0", "e-") == shown

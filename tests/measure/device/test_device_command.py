@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 MANUAL = Path(__file__).parents[3] / "docs" / "device.md"
+RECORDED = Path(__file__).parents[2] / "compatibility/0.1.0/ceilings.json"
 HIDDEN = {"CUDA_VISIBLE_DEVICES": ""}
 
 
@@ -42,8 +43,17 @@ def test_the_ceilings_of_a_real_gpu(tmp_path):
     if result.returncode == 3 and "no usable GPU" in result.stderr:
         pytest.skip(result.stderr.strip())
     assert result.returncode == 0, result.stderr
+    check_ceilings(path)
+
+
+def test_recorded_ceilings_pass_the_same_checks():
+    check_ceilings(RECORDED)
+
+
+def check_ceilings(path):
     ceilings = json.loads(path.read_text())["ceilings"]
-    assert list(ceilings) == re.findall(r"^\| `(\w+_\w+)` \|", MANUAL.read_text(), re.MULTILINE)
+    table = MANUAL.read_text().split("## What is measured")[1].split("\n## ")[0]
+    assert list(ceilings) == re.findall(r"^\| `(\w+_\w+)` \|", table, re.MULTILINE)
     rate = {key: got.get("bytes_per_second") for key, got in ceilings.items()}
     assert rate["l2_read"] > rate["dram_read"]
     for key in ["dram_read", "dram_copy", "tensor_fp16", "tensor_bf16"]:
