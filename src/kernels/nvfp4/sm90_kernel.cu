@@ -46,8 +46,7 @@ struct Params {
   sm90::Eviction eviction;
 };
 
-using Ring = sm90::StageRing<kMostStages>;
-constexpr auto kReading = sm90::Reading::by_lanes;
+using Ring = sm90::StageRing<kMostStages, sm90::Reading::by_lanes>;
 
 /// Every stage's tokens follow it, then every stage's sheets, and then partial sums.
 template <int Width>
@@ -106,7 +105,7 @@ __device__ __forceinline__ void open(const Params& params, Shared<Width>& shared
       cute::prefetch_tma_descriptor(&params.x);
       PartialSums<Width>::init(tiling, shared.sums_landed[unit]);
     }
-    shared.ring.init_share(warp, params.stages, tiling.row_units * 4, tiling.stacked(), kReading);
+    shared.ring.init_share(warp, params.stages, tiling.row_units * 4, tiling.stacked());
     if (warp < min(params.early_steps, steps.count)) {
       const int row = seat.origin(tiling, params.order[seat.cluster]).row;
       bring_weights(params, shared, row, steps.first + warp, {warp, 0});
@@ -188,20 +187,19 @@ __device__ void consume(const Params& params, Shared<Width>& shared, int consume
         mma.start(a[half], shared.tokens(at.stage) + half * shared.kHalfBytes);
         if constexpr (!kNarrow) {
           cute::warpgroup_wait<1>();
-          if (half == 0 && step > 0)
-            shared.ring.template release<kReading>(before, tiling.stacked());
+          if (half == 0 && step > 0) shared.ring.release(before, tiling.stacked());
         }
       }
       if constexpr (kNarrow) {
         mma.finish();
-        shared.ring.template release<kReading>(at);
+        shared.ring.release(at);
       }
       before = at;
       at.skip(splits, params.stages);
     }
     if constexpr (!kNarrow) {
       mma.finish();
-      shared.ring.template release<kReading>(before, tiling.stacked());
+      shared.ring.release(before, tiling.stacked());
     }
     const sm90::ClusterSeat seat(tiling);
     const PartialSums<Width> partial(

@@ -18,7 +18,7 @@ namespace ridgeline::sm90 {
 enum class Reading { by_warps, by_lanes };
 
 /// A ring that uses fewer than its `Stages` gives that `depth` to `advance` and `close`.
-template <int Stages>
+template <int Stages, Reading How = Reading::by_warps>
 class StageRing {
  public:
   /// A place in the ring. The producer and each consumer keep their own.
@@ -47,19 +47,17 @@ class StageRing {
   __device__ void init(int consumer_warps, int cluster_size) {
     for (int stage = 0; stage < Stages; ++stage) {
       full_[stage].init(1);
-      empty_[stage].init(consumer_warps * cluster_size);
+      empty_[stage].init(consumer_warps * (kOwnLanes + cluster_size - 1));
     }
   }
 
   /// The same for one thread of each warp, as a barrier takes a warp about 30 ns. Stage s is ready
   /// for warp s at once, and for the others when they have synchronised.
-  __device__ void init_share(int warp, int depth, int consumer_warps, int cluster_size,
-                             Reading reading = Reading::by_warps) {
-    const int own_lanes = reading == Reading::by_lanes ? 32 : 1;
+  __device__ void init_share(int warp, int depth, int consumer_warps, int cluster_size) {
 #pragma unroll 1
     for (int stage = warp; stage < depth; stage += static_cast<int>(blockDim.x) / 32) {
       full_[stage].init(1);
-      empty_[stage].init(consumer_warps * (own_lanes + cluster_size - 1));
+      empty_[stage].init(consumer_warps * (kOwnLanes + cluster_size - 1));
     }
     cutlass::arch::fence_barrier_init();
   }
@@ -91,21 +89,22 @@ class StageRing {
   __device__ bool has_landed(Cursor at) { return full_[at.stage].test_wait(at.lap); }
 
   /// Consumer, the whole warp: gives the stage back to its own CTA's producer.
-  template <Reading How = Reading::by_warps>
   __device__ void release(Cursor at) {
     __syncwarp();
     if (How == Reading::by_lanes || threadIdx.x % 32 == 0) empty_[at.stage].arrive();
   }
 
   /// The same for every producer of the cluster.
-  template <Reading How = Reading::by_warps>
   __device__ void release(Cursor at, int cluster_size) {
-    release<How>(at);  // By the local instruction, which racecheck can follow.
+    release(at);  // By the local instruction, which racecheck can follow.
     const int lane = threadIdx.x % 32;
     empty_[at.stage].arrive(cute::block_rank_in_cluster() ^ lane, lane > 0 && lane < cluster_size);
   }
 
  private:
+  /// How many of a warp arrive in their own CTA. One does in each other CTA of the cluster.
+  static constexpr int kOwnLanes = How == Reading::by_lanes ? 32 : 1;
+
   cutlass::arch::ClusterTransactionBarrier full_[Stages];
   cutlass::arch::ClusterBarrier empty_[Stages];
 };
