@@ -10,13 +10,14 @@
 #include "kernels/common/pinned.cuh"
 #include "kernels/common/warp_mma.cuh"
 #include "kernels/spmm/bands.hpp"
+#include "kernels/spmm/squares_of_b.cuh"
 #include "kernels/spmm/warp_sums.cuh"
 
 namespace ridgeline::bsr {
 
 /// One step's rows of B, as TMA leaves them.
 template <int Edge, bool ColumnMajor>
-struct StepOfB {
+struct StepOfB : SquaresOfB<StepOfB<Edge, ColumnMajor>, ColumnMajor> {
   static constexpr int kBytes = Edge * kBandWidth * 2;
 
   __device__ static constexpr std::uint32_t offset(int k, int n) {
@@ -24,20 +25,9 @@ struct StepOfB {
     return 2 * (n / 64 * Edge * 64 + swizzled(64, k, n % 64));
   }
 
-  /// Of the line that this lane gives to ldmatrix, in the 8 x 8 quarter at (k, n).
-  __device__ static std::uint32_t line(int lane, int k, int n) {
-    return ColumnMajor ? offset(k, n + lane % 8) : offset(k + lane % 8, n);
-  }
-
   /// The same line as `first`, so many steps on.
   __device__ static std::uint32_t after(std::uint32_t first, int steps) {
     return first + steps * kBytes;
-  }
-
-  /// Loads the square that lies (k, n) from the one whose `line` is at `first`.
-  __device__ __forceinline__ static void load(std::uint32_t first, int k, int n,
-                                              std::uint32_t* four) {
-    load_square<!ColumnMajor>(moved(first, offset(k, n)), four);
   }
 };
 

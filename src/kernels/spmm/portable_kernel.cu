@@ -17,6 +17,7 @@
 #include "kernels/common/warp_mma.cuh"
 #include "kernels/spmm/heuristics.hpp"
 #include "kernels/spmm/launch.hpp"
+#include "kernels/spmm/squares_of_b.cuh"
 #include "kernels/spmm/warp_sums.cuh"
 
 namespace ridgeline::bsr {
@@ -239,19 +240,12 @@ class WarpMma {
 
 /// `Stage::b`, as `WarpSums` asks for it.
 template <bool ColumnMajor>
-struct StageOfB {
+struct StageOfB : SquaresOfB<StageOfB<ColumnMajor>, ColumnMajor> {
   __device__ static constexpr std::uint32_t offset(int k, int n) {
     return 2 * (ColumnMajor ? swizzled(kDepth, n, k) : k * kWidth + (n ^ k % 8 * kChunk));
   }
-  __device__ static std::uint32_t line(int lane, int k, int n) {
-    return ColumnMajor ? offset(k, n + lane % 8) : offset(k + lane % 8, n);
-  }
   __device__ static std::uint32_t after(std::uint32_t first, int steps) {
     return moved(first, offset(16 * steps, 0));
-  }
-  __device__ __forceinline__ static void load(std::uint32_t first, int k, int n,
-                                              std::uint32_t* four) {
-    load_square<!ColumnMajor>(moved(first, offset(k, n)), four);
   }
 };
 
