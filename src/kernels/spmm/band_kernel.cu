@@ -53,13 +53,17 @@ struct Header {
   std::uint32_t words[kIsTile + 1];
 };
 
-using Ring = sm90::StageRing<kMaxBandStages>;
+template <class Sums>
+using Ring = sm90::StageRing<kMaxBandStages, Sums::kReading>;
+template <class Sums>
+using Cursor = typename Ring<Sums>::Cursor;
 using Queue = sm90::TileQueue<2, kProducers>;
 
 /// The stages follow it, and the warps' `PatchScratch` follows them.
+template <class Sums>
 struct alignas(1024) Shared {
   Header headers[kMaxBandStages];
-  Ring ring;
+  Ring<Sums> ring;
   Queue queue;
 
   __device__ unsigned char* stage(const Params& params, int number) {
@@ -67,7 +71,6 @@ struct alignas(1024) Shared {
   }
 };
 constexpr int kSharedBytes = 227 * 1024;
-static_assert(sizeof(Shared) + band_ring_bytes(1) + 8 * sizeof(PatchScratch) == kSharedBytes);
 
 __device__ std::uint32_t field(const Queue::Job& job, int which) {
   return __shfl_sync(~0U, job.words[0], which);
@@ -104,8 +107,8 @@ __device__ Load load_in(std::uint32_t batch, int number) {
 
 /// `job` has the load's first pieces in place of the band's.
 template <class Sums>
-__device__ void fill_stage(const Params& params, Shared& shared, Ring::Cursor at, const Load& load,
-                           const Queue::Job& job, bool starts_tile) {
+__device__ void fill_stage(const Params& params, Shared<Sums>& shared, Cursor<Sums> at,
+                           const Load& load, const Queue::Job& job, bool starts_tile) {
   constexpr int kEdge = Sums::kEdge;
   constexpr int kPieceBytes = kEdge * kEdge * 2;
   constexpr int kStepBytes = kEdge * kBandWidth * 2;
@@ -151,10 +154,10 @@ __device__ void fill_stage(const Params& params, Shared& shared, Ring::Cursor at
 }
 
 template <class Sums>
-__device__ void produce(const Params& params, Shared& shared, int until_turn) {
+__device__ void produce(const Params& params, Shared<Sums>& shared, int until_turn) {
   const int lane = threadIdx.x % 32;
   const bool holds_piece = lane >= kFirstPieces && lane < kGroups;
-  Ring::Cursor at;
+  Cursor<Sums> at;
   std::uint32_t lap = 0;
   for (Queue::Job job = shared.queue.take(lap); field(job, kIsTile); job = shared.queue.take(lap)) {
     // An empty band still takes a stage, whose header has its zeros written.
@@ -187,8 +190,8 @@ __device__ void produce(const Params& params, Shared& shared, int until_turn) {
 
 /// Adds a tile's loads to `sums`. Its first stage has landed.
 template <class Sums>
-__device__ __forceinline__ void multiply_tile(const Params& params, Shared& shared,
-                                              Ring::Cursor& at, const Load* loads, int count,
+__device__ __forceinline__ void multiply_tile(const Params& params, Shared<Sums>& shared,
+                                              Cursor<Sums>& at, const Load* loads, int count,
                                               int seat, Sums& sums) {
   const int lane = threadIdx.x % 32;
   const std::uint32_t stages = cute::cast_smem_ptr_to_uint(shared.stage(params, 0));
@@ -211,7 +214,7 @@ __device__ __forceinline__ void multiply_tile(const Params& params, Shared& shar
     if (Sums::kLooksAhead) look_up();
 #pragma unroll 1
     do {
-      const Ring::Cursor due = at;
+      const Cursor<Sums> due = at;
       const std::uint32_t stage = stages + due.stage * params.bands.stage_bytes;
       if (!Sums::kLooksAhead) look_up();
       if (!Sums::kLooksAhead || !landed) shared.ring.wait(due);
@@ -235,10 +238,10 @@ __device__ int strip_of(const Params& params, int group) {
 }
 
 template <class Sums>
-__device__ void consume(const Params& params, Shared& shared, int warp) {
+__device__ void consume(const Params& params, Shared<Sums>& shared, int warp) {
   const int seat = Sums::kGroups == 1 ? 0 : warp / 4;
   auto* const scratch = reinterpret_cast<PatchScratch*>(shared.stage(params, params.bands.stages));
-  Ring::Cursor at;
+  Cursor<Sums> at;
   Sums sums;
   int group = kNoGroup;
   int col = 0;
@@ -265,8 +268,10 @@ __device__ void consume(const Params& params, Shared& shared, int warp) {
 template <class Sums>
 __global__ __launch_bounds__(threads_for(Sums::kGroups),
                              1) void spmm_band(const __grid_constant__ Params params) {
+  static_assert(sizeof(Shared<Sums>) + band_ring_bytes(1) + 8 * sizeof(PatchScratch) ==
+                kSharedBytes);
   extern __shared__ __align__(1024) unsigned char memory[];
-  Shared& shared = *pinned_shared<Shared>(memory);
+  Shared<Sums>& shared = *pinned_shared<Shared<Sums>>(memory);
   const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
   if (threadIdx.x == 0) {
     cute::prefetch_tma_descriptor(&params.b);

@@ -9,6 +9,7 @@
 #include "kernels/common/patch_store.cuh"
 #include "kernels/common/pinned.cuh"
 #include "kernels/common/warp_mma.cuh"
+#include "kernels/sm90/stage_ring.cuh"
 #include "kernels/spmm/bands.hpp"
 #include "kernels/spmm/squares_of_b.cuh"
 #include "kernels/spmm/warp_sums.cuh"
@@ -54,6 +55,7 @@ class WarpgroupSums {
   static constexpr bool kColumnMajorB = ColumnMajorB;
   static constexpr int kGroups = Groups;
   static constexpr bool kLooksAhead = true;  ///< To the next stage, between `start` and `finish`.
+  static constexpr sm90::Reading kReading = sm90::Reading::by_warps;
 
   __device__ __forceinline__ void clear() {
 #pragma unroll
@@ -141,6 +143,7 @@ struct BandWarpSums : WarpSums<Type, StepOfB<16, ColumnMajorB>> {
   static constexpr bool kColumnMajorB = ColumnMajorB;
   static constexpr int kGroups = 3;
   static constexpr bool kLooksAhead = false;
+  static constexpr sm90::Reading kReading = sm90::Reading::by_lanes;
   static_assert(BandWarpSums::kWidth == kBandWidth && BandWarpSums::kSteps * kEdge == kLoadDepth);
 };
 
