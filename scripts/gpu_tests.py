@@ -152,7 +152,8 @@ class Runner:
 
 def jobs_of(suite: str, tests: list[str], tool: str, workers: int) -> list[Job]:
     if tool == "racecheck":
-        tests = [test for test in tests if not NOT_FOR_RACECHECK.search(test)]
+        # A few tests take it a hundred times as long as the rest, so fixed shards end far apart.
+        return [Job(suite, [test], tool) for test in tests if not NOT_FOR_RACECHECK.search(test)]
     if not tool and not SHARING.match(suite):
         return [Job(suite, tests)] if tests else []
     huge = [test for test in tests if HUGE.search(test)]
