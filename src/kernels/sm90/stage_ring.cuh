@@ -14,7 +14,7 @@ namespace ridgeline::sm90 {
 
 /// How consumers read a stage. racecheck takes a lane's loads to race with the next bulk copy
 /// unless that very lane arrives, whatever barriers lie between. It does not report WGMMA's reads,
-/// nor copies by a tensor map. It does report a peer's multicast, as only one lane arrives there.
+/// nor copies by a tensor map. It does report multicasts. Only one lane arrives in a peer's CTA.
 enum class Reading { by_warps, by_lanes };
 
 /// A ring that uses fewer than its `Stages` gives that `depth` to `advance` and `close`.
