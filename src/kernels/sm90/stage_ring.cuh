@@ -14,7 +14,7 @@ namespace ridgeline::sm90 {
 
 /// How consumers read a stage. racecheck takes a lane's loads to race with the next bulk copy
 /// unless that very lane arrives, whatever barriers lie between. It does not report WGMMA's reads,
-/// nor copies by a tensor map. It does report multicasts. Only one lane arrives in a peer's CTA.
+/// nor copies by a tensor map.
 enum class Reading { by_warps, by_lanes };
 
 /// A ring that uses fewer than its `Stages` gives that `depth` to `advance` and `close`.
@@ -107,6 +107,27 @@ class StageRing {
 
   cutlass::arch::ClusterTransactionBarrier full_[Stages];
   cutlass::arch::ClusterBarrier empty_[Stages];
+};
+
+/// For a ring whose consumers release a stage in their own CTA alone: each producer passes that on
+/// to the cluster, and waits for the others' word before it multicasts.
+template <int Stages>
+class StageRelay {
+ public:
+  /// For one thread, before the cluster first synchronises.
+  __device__ void init(int cluster_size) {
+    for (auto& barrier : free_) barrier.init(cluster_size);
+  }
+
+  /// Producer, the whole warp, when it has acquired the stage: waits until all producers have.
+  __device__ void meet(int stage, std::uint32_t lap, int cluster_size) {
+    const int lane = threadIdx.x % 32;
+    free_[stage].arrive(lane, lane < cluster_size);
+    free_[stage].wait(lap);
+  }
+
+ private:
+  cutlass::arch::ClusterBarrier free_[Stages];
 };
 
 }  // namespace ridgeline::sm90

@@ -57,6 +57,9 @@ template <class Sums>
 using Ring = sm90::StageRing<kMaxBandStages, Sums::kReading>;
 template <class Sums>
 using Cursor = typename Ring<Sums>::Cursor;
+/// Whether the producers, rather than all consumers' lanes, tell the cluster that a stage is free.
+template <class Sums>
+constexpr bool kRelays = Sums::kReading == sm90::Reading::by_lanes;
 using Queue = sm90::TileQueue<2, kProducers>;
 
 /// The stages follow it, and the warps' `PatchScratch` follows them.
@@ -65,6 +68,11 @@ struct alignas(1024) Shared {
   Header headers[kMaxBandStages];
   Ring<Sums> ring;
   Queue queue;
+  sm90::StageRelay<kMaxBandStages> relay;
+
+  __device__ void release(const Params& params, Cursor<Sums> at) {
+    kRelays<Sums> ? ring.release(at) : ring.release(at, params.cluster_size);
+  }
 
   __device__ unsigned char* stage(const Params& params, int number) {
     return reinterpret_cast<unsigned char*>(this + 1) + number * params.bands.stage_bytes;
@@ -118,6 +126,7 @@ __device__ void fill_stage(const Params& params, Shared<Sums>& shared, Cursor<Su
 #pragma unroll
   for (int i = 0; i < Sums::kGroups; ++i) first_pieces[i] = field(job, kFirstPieces + i);
   shared.ring.acquire(at);
+  if (kRelays<Sums>) shared.relay.meet(at.stage, at.lap, params.cluster_size);
   // Only the lane that signals a barrier touches a header, so that racecheck can see the order.
   if (starts_tile) {
 #pragma unroll
@@ -226,7 +235,7 @@ __device__ __forceinline__ void multiply_tile(const Params& params, Shared<Sums>
         look_up();
         sums.finish();
       }
-      shared.ring.release(due, params.cluster_size);
+      shared.release(params, due);
     } while (i < last);
     if (left <= 32) return;
   }
@@ -254,7 +263,7 @@ __device__ void consume(const Params& params, Shared<Sums>& shared, int warp) {
     const auto word = [&](int which) {
       return __shfl_sync(~0U, threadIdx.x % 32 == 0 ? header.words[which] : 0, 0);
     };
-    if (word(kIsTile) == 0) return shared.ring.release(at, params.cluster_size);
+    if (word(kIsTile) == 0) return shared.release(params, at);
     group = static_cast<int>(word(kGroups + seat));
     col = static_cast<int>(word(kColumn));
     if (group != kNoGroup)
@@ -275,7 +284,8 @@ __global__ __launch_bounds__(threads_for(Sums::kGroups),
   const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
   if (threadIdx.x == 0) {
     cute::prefetch_tma_descriptor(&params.b);
-    shared.ring.init(band_consumer_warps(Sums::kGroups), params.cluster_size);
+    shared.ring.init(band_consumer_warps(Sums::kGroups), kRelays<Sums> ? 1 : params.cluster_size);
+    if (kRelays<Sums>) shared.relay.init(params.cluster_size);
     shared.queue.init(params.cluster_size);
     cutlass::arch::fence_barrier_init();
   }
