@@ -2,7 +2,8 @@
 //
 // full[s] completes when the CTA's producer has announced stage s and all its bytes have landed.
 // empty[s] completes when every consumer warp of the whole cluster is done with stage s, because a
-// producer's multicast writes that stage in every CTA.
+// producer's multicast writes that stage in every CTA. With a StageRelay, it is for its own CTA
+// alone.
 #pragma once
 
 #include <cutlass/arch/barrier.h>
@@ -13,8 +14,9 @@
 namespace ridgeline::sm90 {
 
 /// How consumers read a stage. racecheck takes a lane's loads to race with the next bulk copy
-/// unless that very lane arrives, whatever barriers lie between. It does not report WGMMA's reads,
-/// nor copies by a tensor map.
+/// unless that very lane arrives, in spite of `__syncwarp`. Only one lane arrives in a peer's CTA,
+/// so lanes that read a multicast of bytes need a StageRelay. racecheck does not report WGMMA's
+/// reads, nor copies by a tensor map.
 enum class Reading { by_warps, by_lanes };
 
 /// A ring that uses fewer than its `Stages` gives that `depth` to `advance` and `close`.
@@ -110,7 +112,9 @@ class StageRing {
 };
 
 /// For a ring whose consumers release a stage in their own CTA alone: each producer passes that on
-/// to the cluster, and waits for the others' word before it multicasts.
+/// to the cluster, and waits for the others' word before it multicasts. That takes one arrival in a
+/// peer for each stage, and not one for each consumer warp. A producer arrives in its own CTA too,
+/// so that a peer cannot get a lap ahead through stages that have no multicast.
 template <int Stages>
 class StageRelay {
  public:
