@@ -1,6 +1,7 @@
 """Pruning whole models, and the example that trains one."""
 
 import copy
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -138,15 +139,19 @@ def large():
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(
-    ("block", "recorded"),
-    [(128, [4.2, 2.4, 5.5]), (64, [4.1, 3.1, 4.2]), (32, [4.2, 2.7, 2.5]), (16, [3.5, 1.6, 1.5])],
-)
-def test_predicts_what_was_recorded_on_an_h100_to_the_documented_30_percent(large, block, recorded):
-    reports = [
-        ridgeline.sparsify(nn.Sequential(large), 0.125, block, tokens=n) for n in (16, 128, 2048)
-    ]
-    assert [report.layers["0"].speedup for report in reports] == pytest.approx(recorded, rel=0.3)
+@pytest.mark.parametrize(("column", "block"), list(enumerate([128, 64, 32, 16])))
+def test_predicts_what_was_recorded_on_an_h100_to_the_documented_30_percent(large, column, block):
+    page = (Path(__file__).parents[2] / "docs/performance.md").read_text(encoding="utf-8")
+    table = page.split("<!-- generated: layer -->")[1].split("<!-- end -->")[0]
+    recorded = {
+        int(tokens.replace(",", "")): float(re.findall(r", \**([\d.]+)", cells)[column])
+        for tokens, cells in re.findall(r"^\| ([\d,]+) \|(.*)", table, re.MULTILINE)
+    }
+    predicted = {
+        n: ridgeline.sparsify(nn.Sequential(large), 0.125, block, tokens=n).layers["0"].speedup
+        for n in (1, 16, 128, 2048)
+    }
+    assert predicted == pytest.approx(recorded, rel=0.3)
 
 
 def test_warns_where_dense_is_faster(large):
