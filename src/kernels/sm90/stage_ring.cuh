@@ -115,6 +115,9 @@ class StageRing {
 /// to the cluster, and waits for the others' word before it multicasts. That takes one arrival in a
 /// peer for each stage, and not one for each consumer warp. A producer arrives in its own CTA too,
 /// so that a peer cannot get a lap ahead through stages that have no multicast.
+///
+/// The ring itself is initialised for a cluster of 1. Each arrival from a peer is awaited by a
+/// `meet`, so none comes after the CTA has exited.
 template <int Stages>
 class StageRelay {
  public:
