@@ -52,7 +52,7 @@ def test_a_changed_claim_is_noticed(tmp_path):
 def test_the_memory_bound_kernels_meet_their_policy(tmp_path):
     with tarfile.open(ROOT / ARCHIVE) as tar:
         tar.extractall(tmp_path)
-    marks = ("--n=65536", "--backward=true", "--n=268435456")
+    marks = ("--n=65536", "--m=32768", "--n=268435456")  # The large inputs that the policy names.
     profiles = [
         profile
         for profile in tmp_path.glob("h100/rows/*/profile")
