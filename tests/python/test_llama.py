@@ -2,6 +2,7 @@
 
 import copy
 import json
+from importlib.util import find_spec
 
 import pytest
 import safetensors.torch
@@ -73,28 +74,30 @@ def test_an_mlp_that_does_more_is_not_fused():
     assert nvfp4.convert(model).model.layers[0].mlp is mlp
 
 
+# importorskip would also skip where the package is there and cannot be imported.
+@pytest.mark.skipif(not find_spec("compressed_tensors"), reason="needs compressed-tensors")
 @pytest.mark.parametrize("scheme", ["NVFP4", "NVFP4A16"])
 @pytest.mark.parametrize("tied", [False, True])
 def test_from_a_checkpoint_that_compressed_tensors_wrote(device, tmp_path, scheme, tied):
-    library = pytest.importorskip("compressed_tensors")
+    from compressed_tensors import ModelCompressor, quantization
     from compressed_tensors.quantization.utils import calculate_qparams, generate_gparam
 
     model = small_llama(tie_word_embeddings=tied)
     exact = copy.deepcopy(model)
-    config = library.QuantizationConfig(
+    config = quantization.QuantizationConfig(
         config_groups={scheme: ["Linear"]}, ignore=["lm_head", EXCLUDED]
     )
-    library.apply_quantization_config(model, config)
+    quantization.apply_quantization_config(model, config)
     for name, layer in quantized_layers(model).items():
         w, arguments = layer.weight.data, layer.quantization_scheme.weights
         overall = layer.weight_global_scale.data = generate_gparam(w.min(), w.max())
         low, high = w.unflatten(1, (-1, 16)).aminmax(dim=2)
         scales, zeros = calculate_qparams(low, high, arguments, overall)
         layer.weight_scale.data = scales
-        exact.get_submodule(name).weight.data = library.fake_quantize(
+        exact.get_submodule(name).weight.data = quantization.fake_quantize(
             w, scales, zeros, arguments, global_scale=overall
         )
-    compressor = library.ModelCompressor.from_pretrained_model(
+    compressor = ModelCompressor.from_pretrained_model(
         model, quantization_format="nvfp4-pack-quantized"
     )
     compressor.compress_model(model)
