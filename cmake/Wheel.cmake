@@ -1,5 +1,5 @@
 # What pyproject.toml builds and installs. The program and its tracer land in the environment's own
-# bin/ and lib/, as they do under any other prefix, so the command starts no Python.
+# bin/ and libexec/, so the command starts no Python.
 if(NOT SKBUILD) # The tests install the same files under a prefix.
   set(SKBUILD_SCRIPTS_DIR ${CMAKE_INSTALL_BINDIR})
   set(SKBUILD_DATA_DIR .)

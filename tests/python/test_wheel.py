@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import pytest
 import ridgeline
 
 ROOT = Path(__file__).parents[2]
+PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
 USE = """
 import sys, torch, ridgeline
 a = ridgeline.BlockSparse.from_dense(3 * torch.eye(32), 16)
@@ -28,8 +30,7 @@ def test_the_wheel_suits_any_python_and_needs_no_compiler(tmp_path):
     """It is built without the GPU code and the program, which take ten minutes."""
     pytest.importorskip("scikit_build_core")
     defines = [f"--config-settings=cmake.define.RIDGELINE_{part}=OFF" for part in ("CUDA", "CLI")]
-    pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
-    output(*pip, "wheel", "--no-build-isolation", "--no-deps", *defines, "-w", tmp_path, ROOT)
+    output(*PIP, "wheel", "--no-build-isolation", "--no-deps", *defines, "-w", tmp_path, ROOT)
     (wheel,) = tmp_path.glob("*.whl")
     assert wheel.name.startswith(f"ridgeline-{ridgeline.__version__}-cp311-abi3-linux_")
     files = {name for name in zipfile.ZipFile(wheel).namelist() if "dist-info" not in name}
@@ -40,7 +41,7 @@ def test_the_wheel_suits_any_python_and_needs_no_compiler(tmp_path):
     }
 
     site = tmp_path / "site"
-    output(*pip, "install", "--no-deps", "--target", site, wheel)
+    output(*PIP, "install", "--no-deps", "--target", site, wheel)
     environment = os.environ | {"PYTHONPATH": str(site), "PATH": ""}
     printed = output(sys.executable, "-c", USE, cwd=tmp_path, env=environment)
     assert printed.split() == ["192.0", str(site / "ridgeline/__init__.py")]
@@ -64,3 +65,20 @@ def test_the_wheels_files_hold_the_command_and_its_tracer(tmp_path):
     tracer = "ridgeline/libridgeline_tracer.so"
     assert bool(list(tmp_path.glob(f"lib*/{tracer}"))) == (build / "lib" / tracer).exists()
     assert not (tmp_path / "include").exists()
+
+
+@pytest.mark.parametrize("option", ["--prefix", "--target"])
+def test_pip_keeps_the_tracers_folder_beside_the_commands(tmp_path, option):
+    """The wheel is a stand-in, laid out as pyproject.toml lays out the real one."""
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["scikit-build"]
+    tracer = f"{settings['cmake']['define']['CMAKE_INSTALL_LIBDIR']}/ridgeline/tracer.so"
+    wheel = tmp_path / "layout-1-py3-none-any.whl"
+    with zipfile.ZipFile(wheel, "w") as files:
+        for name in ("module.py", "layout-1.data/scripts/command", f"layout-1.data/data/{tracer}"):
+            files.writestr(name, "")
+        files.writestr("layout-1.dist-info/METADATA", "Name: layout\nVersion: 1\n")
+        files.writestr("layout-1.dist-info/WHEEL", "Wheel-Version: 1.0\n")
+        files.writestr("layout-1.dist-info/RECORD", "")
+    output(*PIP, "install", "--no-index", option, tmp_path / "site", wheel)
+    (command,) = tmp_path.glob("site/**/bin/command")
+    assert (command.parents[1] / tracer).exists()
